@@ -1,0 +1,1 @@
+//! A fair race for concurrent hash maps: workloads, contenders and statistics.

@@ -1,0 +1,1 @@
+//! Go's classic map behind one reader-writer lock, safe to re-enter.

@@ -1,0 +1,3 @@
+//! The `gomap` command.
+
+fn main() {}

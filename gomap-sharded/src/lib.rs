@@ -1,0 +1,1 @@
+//! A fast concurrent hash map: Go's classic map in shards, safe to re-enter.

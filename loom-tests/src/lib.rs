@@ -1,0 +1,1 @@
+//! Checks across all four maps: loom models and the conformance suite.
