@@ -1,0 +1,129 @@
+//! Go's `range`: a cursor that keeps no pointer into the table, so the table may change under it.
+//!
+//! The low bits of a hash name the same set of keys at every size. The cursor fixes how many bits
+//! when it starts, and takes one such class at a time: it copies the class's keys, then looks each
+//! up again as its turn comes. A key that is there throughout is in one class, so it comes once,
+//! with its current value. The classes are finite and each is copied once, so the range ends.
+//!
+//! No lookup finds a NaN, so its value is copied with it, and it is dropped if NaNs are swept from
+//! the map meanwhile.
+
+use std::hash::{BuildHasher, Hash};
+
+use crate::table::{Table, is_nan};
+
+/// A place in a range over one table or several, yielding each key with a `T` made from its value.
+#[derive(Clone, Debug)]
+pub struct Cursor<K, T> {
+    pending: Vec<(K, Option<T>)>,
+    classes: Option<Classes>,
+    /// The map's count of sweeps before `pending` was filled.
+    sweeps: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Classes {
+    bits: u8,
+    next: usize,
+    left: usize,
+}
+
+/// What a cursor has next.
+pub enum Pending<K, T> {
+    /// A key that may have gone or changed its value: look it up.
+    Key(K),
+    /// An entry that no lookup could find.
+    Entry(K, T),
+}
+
+impl<K, T> Default for Cursor<K, T> {
+    fn default() -> Self {
+        Self {
+            pending: Vec::new(),
+            classes: None,
+            sweeps: 0,
+        }
+    }
+}
+
+impl<K: Hash + Eq + Clone, T> Cursor<K, T> {
+    /// Takes the next key of the current class. `sweeps` is the map's count now.
+    #[inline]
+    pub fn pop(&mut self, sweeps: u32) -> Option<Pending<K, T>> {
+        loop {
+            match self.pending.pop()? {
+                (key, None) => return Some(Pending::Key(key)),
+                (key, Some(item)) if sweeps == self.sweeps => {
+                    return Some(Pending::Entry(key, item));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Copies the table's next class that has keys. Returns false if there is none.
+    pub fn refill<V>(
+        &mut self,
+        table: &Table<K, V>,
+        hasher: &impl BuildHasher,
+        sweeps: u32,
+        item: fn(&V) -> T,
+    ) -> bool {
+        let classes = self.classes.get_or_insert_with(|| {
+            let bits = table.class_bits();
+            Classes {
+                bits,
+                next: crate::sync::random() as usize,
+                left: 1 << bits,
+            }
+        });
+        if table.is_empty() {
+            classes.left = 0;
+        }
+        self.sweeps = sweeps;
+        let mask = (1 << classes.bits) - 1;
+        // In a table that has shrunk, a chain holds several classes. NaNs go with the first.
+        let merged = table.class_bits() < classes.bits;
+        while self.pending.is_empty() && classes.left > 0 {
+            let class = classes.next & mask;
+            classes.next = class + 1;
+            classes.left -= 1;
+            table.visit_class(class, classes.bits, |key, value| {
+                if is_nan(key) {
+                    if class >> table.class_bits() == 0 {
+                        self.pending.push((key.clone(), Some(item(value))));
+                    }
+                } else if !merged || hasher.hash_one(key) as usize & mask == class {
+                    self.pending.push((key.clone(), None));
+                }
+            });
+        }
+        if classes.left == mask && self.pending.len() > 1 {
+            let first_cell = crate::sync::random() as usize % self.pending.len();
+            self.pending.rotate_left(first_cell);
+        }
+        self.pending.reverse();
+        !self.pending.is_empty()
+    }
+
+    /// Copies the whole table as a single class.
+    pub fn fill_at_once<V>(&mut self, table: &Table<K, V>, sweeps: u32, item: fn(&V) -> T) -> bool {
+        self.classes = Some(Classes {
+            bits: 0,
+            next: 0,
+            left: 0,
+        });
+        self.sweeps = sweeps;
+        self.pending.extend(
+            table
+                .iter()
+                .map(|(key, value)| (key.clone(), is_nan(key).then(|| item(value)))),
+        );
+        !self.pending.is_empty()
+    }
+
+    /// Makes the next refill start on a new table.
+    pub fn restart(&mut self) {
+        self.classes = None;
+    }
+}

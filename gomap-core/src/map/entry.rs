@@ -1,0 +1,220 @@
+//! The entry API.
+
+use std::fmt;
+use std::hash::{BuildHasher, Hash};
+use std::marker::PhantomData;
+
+use super::rehash;
+use crate::RandomState;
+use crate::table::{Occupied, Place, Vacant};
+
+/// The place of one key in a map.
+///
+/// `Q` is the key as it was given: `K` itself from `entry`, or a reference from `entry_ref`, which
+/// becomes a `K` only if it is inserted.
+pub enum Entry<'a, K, V, S = RandomState, Q = K> {
+    /// The key is present.
+    Occupied(OccupiedEntry<'a, K, V, S>),
+    /// The key is absent.
+    Vacant(VacantEntry<'a, K, V, S, Q>),
+}
+
+/// A key that is present.
+pub struct OccupiedEntry<'a, K, V, S = RandomState>(Occupied<'a, K, V>, PhantomData<&'a S>);
+
+/// A key that is absent.
+pub struct VacantEntry<'a, K, V, S = RandomState, Q = K> {
+    place: Vacant<'a, K, V>,
+    hasher: &'a S,
+    key: Q,
+}
+
+impl<'a, K, V, S, Q> Entry<'a, K, V, S, Q> {
+    #[inline]
+    pub(crate) fn new(place: Place<'a, K, V>, hasher: &'a S, key: impl FnOnce() -> Q) -> Self {
+        match place {
+            Place::Occupied(cell) => Self::Occupied(OccupiedEntry(cell, PhantomData)),
+            Place::Vacant(place) => Self::Vacant(VacantEntry {
+                place,
+                hasher,
+                key: key(),
+            }),
+        }
+    }
+
+    /// Changes the value if there is one.
+    #[inline]
+    pub fn and_modify(mut self, change: impl FnOnce(&mut V)) -> Self {
+        if let Self::Occupied(entry) = &mut self {
+            change(entry.get_mut());
+        }
+        self
+    }
+}
+
+impl<K, V, S> Entry<'_, K, V, S> {
+    /// The stored key, or the one that would be inserted.
+    #[inline]
+    pub fn key(&self) -> &K {
+        match self {
+            Self::Occupied(entry) => entry.key(),
+            Self::Vacant(entry) => entry.key(),
+        }
+    }
+}
+
+impl<'a, K: Hash, V, S: BuildHasher, Q: Into<K>> Entry<'a, K, V, S, Q> {
+    /// The value, which is `default` if the key was absent.
+    #[inline]
+    pub fn or_insert(self, default: V) -> &'a mut V {
+        self.or_insert_with(|| default)
+    }
+
+    /// The value, which is made by `default` if the key was absent.
+    #[inline]
+    pub fn or_insert_with(self, default: impl FnOnce() -> V) -> &'a mut V {
+        self.or_insert_with_key(|_| default())
+    }
+
+    /// The value, which is made from the key if the key was absent.
+    #[inline]
+    pub fn or_insert_with_key(self, default: impl FnOnce(&Q) -> V) -> &'a mut V {
+        self.or_insert_entry_with(default).into_mut()
+    }
+
+    /// The value, which is the type's default if the key was absent.
+    #[inline]
+    pub fn or_default(self) -> &'a mut V
+    where
+        V: Default,
+    {
+        self.or_insert_with(V::default)
+    }
+
+    /// The entry, with its stored key, after filling it if the key was absent.
+    #[inline]
+    pub fn or_insert_entry_with(self, default: impl FnOnce(&Q) -> V) -> OccupiedEntry<'a, K, V, S> {
+        match self {
+            Self::Occupied(entry) => entry,
+            Self::Vacant(entry) => {
+                let value = default(&entry.key);
+                entry.insert_entry(value)
+            }
+        }
+    }
+
+    /// Sets the value, and returns the entry.
+    #[inline]
+    pub fn insert_entry(self, value: V) -> OccupiedEntry<'a, K, V, S> {
+        match self {
+            Self::Occupied(mut entry) => {
+                entry.insert(value);
+                entry
+            }
+            Self::Vacant(entry) => entry.insert_entry(value),
+        }
+    }
+}
+
+impl<'a, K, V, S> OccupiedEntry<'a, K, V, S> {
+    /// The stored key.
+    #[inline]
+    #[must_use]
+    pub fn key(&self) -> &K {
+        self.0.pair().0
+    }
+
+    /// The value.
+    #[inline]
+    #[must_use]
+    pub fn get(&self) -> &V {
+        self.0.pair().1
+    }
+
+    /// The value, to change.
+    #[inline]
+    pub fn get_mut(&mut self) -> &mut V {
+        self.0.value_mut()
+    }
+
+    /// The value, for as long as the map is borrowed.
+    #[inline]
+    #[must_use]
+    pub fn into_mut(self) -> &'a mut V {
+        self.0.into_value()
+    }
+
+    /// Sets the value and returns the old one.
+    #[inline]
+    pub fn insert(&mut self, value: V) -> V {
+        std::mem::replace(self.get_mut(), value)
+    }
+
+    /// Removes the entry and returns its value.
+    #[inline]
+    pub fn remove(self) -> V {
+        self.remove_entry().1
+    }
+
+    /// Removes the entry and returns it.
+    #[inline]
+    pub fn remove_entry(self) -> (K, V) {
+        self.0.remove()
+    }
+}
+
+impl<K, V, S, Q> VacantEntry<'_, K, V, S, Q> {
+    /// The key as it was given.
+    #[inline]
+    pub fn key(&self) -> &Q {
+        &self.key
+    }
+
+    /// Gives the key back.
+    #[inline]
+    pub fn into_key(self) -> Q {
+        self.key
+    }
+}
+
+impl<'a, K: Hash, V, S: BuildHasher, Q: Into<K>> VacantEntry<'a, K, V, S, Q> {
+    /// Inserts the key with `value`, and returns the value.
+    #[inline]
+    pub fn insert(self, value: V) -> &'a mut V {
+        self.insert_entry(value).into_mut()
+    }
+
+    /// Inserts the key with `value`, and returns the entry.
+    #[inline]
+    pub fn insert_entry(self, value: V) -> OccupiedEntry<'a, K, V, S> {
+        OccupiedEntry(
+            self.place
+                .insert(self.key.into(), value, rehash(self.hasher)),
+            PhantomData,
+        )
+    }
+}
+
+impl<K: fmt::Debug, V: fmt::Debug, S, Q: fmt::Debug> fmt::Debug for Entry<'_, K, V, S, Q> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Occupied(entry) => f.debug_tuple("Entry").field(entry).finish(),
+            Self::Vacant(entry) => f.debug_tuple("Entry").field(entry).finish(),
+        }
+    }
+}
+
+impl<K: fmt::Debug, V: fmt::Debug, S> fmt::Debug for OccupiedEntry<'_, K, V, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OccupiedEntry")
+            .field("key", self.key())
+            .field("value", self.get())
+            .finish()
+    }
+}
+
+impl<K, V, S, Q: fmt::Debug> fmt::Debug for VacantEntry<'_, K, V, S, Q> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("VacantEntry").field(&self.key).finish()
+    }
+}

@@ -1,0 +1,46 @@
+//! Looking inside a [`Map`].
+
+use super::{BucketView, Header, Map};
+
+impl<K, V, S> Map<K, V, S> {
+    /// The map's size and state of growth, as Go's `hmap` holds them.
+    pub fn header(&self) -> Header {
+        self.table.header()
+    }
+
+    /// The tophashes of a bucket of the current array and of each overflow bucket after it, empty
+    /// ones included. A bucket that nothing has been evacuated to yet is all zeros.
+    ///
+    /// # Panics
+    /// If `bucket` is not below 2^B.
+    pub fn tophashes(&self, bucket: usize) -> Vec<[u8; 8]> {
+        self.chain(bucket)
+            .iter()
+            .map(|view| view.tophashes)
+            .collect()
+    }
+
+    /// A bucket of the current array and each overflow bucket after it, with their entries.
+    ///
+    /// # Panics
+    /// If `bucket` is not below 2^B.
+    pub fn chain(&self, bucket: usize) -> Vec<BucketView<'_, K, V>> {
+        self.table.chain(bucket)
+    }
+
+    /// Like [`chain`](Self::chain), in the old array. It is `None` unless the map is growing. In
+    /// an array of megabytes, a bucket below `nevacuate` may have gone back to the OS, and shows
+    /// as evacuated and empty.
+    ///
+    /// # Panics
+    /// If the old array has no such bucket.
+    pub fn old_chain(&self, bucket: usize) -> Option<Vec<BucketView<'_, K, V>>> {
+        self.table.old_chain(bucket)
+    }
+
+    /// The bytes that the map holds outside itself, whether from the allocator or from the OS.
+    /// What keys and values own in turn is not counted.
+    pub fn allocated_bytes(&self) -> usize {
+        self.table.allocated_bytes()
+    }
+}

@@ -1,0 +1,282 @@
+//! The constructors and standard traits that all four shared maps have.
+
+use std::hash::Hash;
+use std::ops::ControlFlow;
+
+use crate::ConcurrentMap;
+
+/// A map that generic code can make with a size hint.
+pub trait Presize {
+    /// An empty map with room for `hint` entries.
+    fn presized(hint: usize) -> Self;
+}
+
+/// Whether two maps hold the same entries.
+pub fn same_entries<K: Hash + Eq, V: PartialEq, M: ConcurrentMap<K, V>>(a: &M, b: &M) -> bool {
+    // One order of nesting, so that `a == b` and `b == a` cannot deadlock each other.
+    let (outer, inner) = if std::ptr::from_ref(a) < std::ptr::from_ref(b) {
+        (a, b)
+    } else {
+        (b, a)
+    };
+    let find_difference = |key: &K, value: &V| match inner.view(key, |other| other == value) {
+        Some(true) => ControlFlow::Continue(()),
+        _ => ControlFlow::Break(()),
+    };
+    outer.len() == inner.len() && outer.try_for_each(find_difference).is_continue()
+}
+
+/// Inserts entries in batches, so that a long iterator is never held in memory whole.
+#[track_caller]
+pub fn extend<K, V>(map: &impl ConcurrentMap<K, V>, entries: impl IntoIterator<Item = (K, V)>) {
+    const BATCH: usize = 4096;
+    let mut entries = entries.into_iter();
+    if entries
+        .size_hint()
+        .1
+        .is_some_and(|most| most <= super::LOOKAHEAD)
+    {
+        for (key, value) in entries {
+            map.insert(key, value);
+        }
+    } else {
+        while map.insert_many(entries.by_ref().take(BATCH)).len() == BATCH {}
+    }
+}
+
+/// The room to make for `claimed` entries of serialized input, which may lie.
+#[cfg(feature = "serde")]
+fn cautious<T>(claimed: Option<usize>) -> usize {
+    claimed
+        .unwrap_or(0)
+        .min((256 << 10) / size_of::<T>().max(8))
+}
+
+/// Reads a serialized map into the one that `make` returns for a size hint.
+///
+/// # Errors
+/// The deserializer's.
+#[cfg(feature = "serde")]
+pub fn deserialize<
+    'de,
+    D: serde::Deserializer<'de>,
+    M,
+    K: serde::Deserialize<'de>,
+    V: serde::Deserialize<'de>,
+>(
+    deserializer: D,
+    make: fn(usize) -> M,
+    insert: fn(&mut M, K, V),
+) -> Result<M, D::Error> {
+    struct Entries<M, K, V>(fn(usize) -> M, fn(&mut M, K, V));
+
+    impl<'de, M, K: serde::Deserialize<'de>, V: serde::Deserialize<'de>> serde::de::Visitor<'de>
+        for Entries<M, K, V>
+    {
+        type Value = M;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("a map")
+        }
+
+        fn visit_map<A: serde::de::MapAccess<'de>>(self, mut input: A) -> Result<M, A::Error> {
+            let mut map = self.0(cautious::<(K, V)>(input.size_hint()));
+            while let Some((key, value)) = input.next_entry()? {
+                self.1(&mut map, key, value);
+            }
+            Ok(map)
+        }
+    }
+
+    deserializer.deserialize_map(Entries(make, insert))
+}
+
+/// Serializes a lock-based map as it is at one moment, so that the length is true.
+///
+/// # Errors
+/// The serializer's.
+#[cfg(feature = "serde")]
+pub fn serialize<M, T>(map: &M, serializer: T) -> Result<T::Ok, T::Error>
+where
+    M: super::Locked<Key: serde::Serialize, Value: serde::Serialize>,
+    T: serde::Serializer,
+{
+    use serde::ser::SerializeMap;
+
+    map.read_all(
+        super::Purpose::Range(std::panic::Location::caller()),
+        |tables, _| {
+            let mut output =
+                serializer.serialize_map(Some(tables.iter().map(|table| table.len()).sum()))?;
+            for (key, value) in tables.iter().flat_map(|table| table.iter_in_place()) {
+                output.serialize_entry(key, value)?;
+            }
+            output.end()
+        },
+    )
+}
+
+/// Gives a shared map its constructors and standard traits, from `with_capacity_and_hasher` and
+/// its `ConcurrentMap` implementation. `Clone` and `Serialize` are left to the map.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! common_map_items {
+    ($map:ident) => {
+        const _: () = {
+            use ::std::hash::{BuildHasher, Hash};
+            use $crate::ConcurrentMap;
+            use $crate::shared::Presize;
+
+            impl<K, V> $map<K, V> {
+                /// An empty map.
+                #[inline]
+                #[must_use]
+                pub fn new() -> Self {
+                    Self::with_capacity(0)
+                }
+
+                /// An empty map with room for about `hint` entries. A hint that memory cannot
+                /// hold counts as 0.
+                #[inline]
+                #[must_use]
+                pub fn with_capacity(hint: usize) -> Self {
+                    Self::presized(hint)
+                }
+            }
+
+            impl<K, V, S> $map<K, V, S> {
+                /// An empty map with this hasher.
+                #[inline]
+                #[must_use]
+                pub fn with_hasher(hasher: S) -> Self {
+                    Self::with_capacity_and_hasher(0, hasher)
+                }
+            }
+
+            impl<K, V, S: Default> Presize for $map<K, V, S> {
+                #[inline]
+                fn presized(hint: usize) -> Self {
+                    Self::with_capacity_and_hasher(hint, S::default())
+                }
+            }
+
+            impl<K, V, S: Default> Default for $map<K, V, S> {
+                #[inline]
+                fn default() -> Self {
+                    Self::presized(0)
+                }
+            }
+
+            impl<K: ::std::fmt::Debug, V: ::std::fmt::Debug, S> ::std::fmt::Debug for $map<K, V, S>
+            where
+                Self: ConcurrentMap<K, V>,
+            {
+                fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                    let mut output = f.debug_map();
+                    self.for_each(|key, value| {
+                        output.entry(key, value);
+                    });
+                    output.finish()
+                }
+            }
+
+            impl<K: Hash + Eq, V: PartialEq, S> PartialEq for $map<K, V, S>
+            where
+                Self: ConcurrentMap<K, V>,
+            {
+                fn eq(&self, other: &Self) -> bool {
+                    $crate::shared::same_entries(self, other)
+                }
+            }
+
+            impl<K: Hash + Eq, V: Eq, S> Eq for $map<K, V, S> where Self: ConcurrentMap<K, V> {}
+
+            impl<K, V, S> Extend<(K, V)> for $map<K, V, S>
+            where
+                Self: ConcurrentMap<K, V>,
+            {
+                #[track_caller]
+                fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
+                    $crate::shared::extend(self, entries);
+                }
+            }
+
+            impl<K, V, S> Extend<(K, V)> for &$map<K, V, S>
+            where
+                $map<K, V, S>: ConcurrentMap<K, V>,
+            {
+                #[track_caller]
+                fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
+                    $crate::shared::extend(*self, entries);
+                }
+            }
+
+            impl<K, V, S: BuildHasher + Default> FromIterator<(K, V)> for $map<K, V, S>
+            where
+                Self: ConcurrentMap<K, V>,
+            {
+                fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+                    let entries = entries.into_iter();
+                    let map = Self::presized(entries.size_hint().0);
+                    $crate::shared::extend(&map, entries);
+                    map
+                }
+            }
+
+            impl<K, V, const N: usize> From<[(K, V); N]> for $map<K, V>
+            where
+                Self: ConcurrentMap<K, V>,
+            {
+                fn from(entries: [(K, V); N]) -> Self {
+                    entries.into_iter().collect()
+                }
+            }
+
+            impl<'a, K: Clone, V: Clone, S> IntoIterator for &'a $map<K, V, S>
+            where
+                $map<K, V, S>: ConcurrentMap<K, V>,
+            {
+                type Item = (K, V);
+                type IntoIter = <$map<K, V, S> as ConcurrentMap<K, V>>::Iter<'a>;
+
+                #[track_caller]
+                fn into_iter(self) -> Self::IntoIter {
+                    self.iter()
+                }
+            }
+
+            #[cfg(feature = "serde")]
+            impl<'de, K, V, S: Default> ::serde::Deserialize<'de> for $map<K, V, S>
+            where
+                K: ::serde::Deserialize<'de>,
+                V: ::serde::Deserialize<'de>,
+                Self: ConcurrentMap<K, V>,
+            {
+                fn deserialize<D: ::serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                    $crate::shared::deserialize(input, Self::presized, |map, key, value| {
+                        ConcurrentMap::insert(map, key, value);
+                    })
+                }
+            }
+        };
+    };
+}
+
+/// Like `common_map_items`, with `Serialize`, for a map that implements `Locked`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! locked_map_items {
+    ($map:ident) => {
+        $crate::common_map_items!($map);
+
+        #[cfg(feature = "serde")]
+        impl<K: ::serde::Serialize, V: ::serde::Serialize, S> ::serde::Serialize for $map<K, V, S>
+        where
+            Self: $crate::shared::Locked<Key = K, Value = V>,
+        {
+            fn serialize<T: ::serde::Serializer>(&self, output: T) -> Result<T::Ok, T::Error> {
+                $crate::shared::serialize(self, output)
+            }
+        }
+    };
+}

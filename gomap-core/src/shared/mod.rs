@@ -1,0 +1,44 @@
+//! What the wrapper crates share. It is outside the compatibility promise.
+//!
+//! Nothing here hands out a bucket pointer, and a wrong hash is never undefined behaviour.
+
+mod batch;
+mod common;
+mod locked;
+mod range;
+pub mod reentry;
+
+pub use batch::{LOOKAHEAD, pipeline};
+pub use common::*;
+pub(crate) use locked::retain_with;
+pub use locked::{Locked, Purpose, Summary, removed_by};
+pub use range::{Iter, Keys, Progress};
+
+pub use crate::cursor::{Cursor, Pending};
+pub use crate::map::rehash;
+pub use crate::table::{Hint, Intent, Occupied, Place, Table, Vacant, prefetch};
+
+/// std's and parking_lot's concurrency types, or loom's under `--cfg loom`.
+pub mod sync {
+    pub use crate::sync::*;
+}
+
+use crate::Map;
+
+/// A map's table and hasher, for the calls that take a ready hash.
+#[inline]
+pub fn parts<K, V, S>(map: &Map<K, V, S>) -> (&Table<K, V>, &S) {
+    (&map.table, &map.hasher)
+}
+
+/// Like [`parts`], to write.
+#[inline]
+pub fn parts_mut<K, V, S>(map: &mut Map<K, V, S>) -> (&mut Table<K, V>, &S) {
+    (&mut map.table, &map.hasher)
+}
+
+/// The map made of a table and the hasher that filled it.
+#[inline]
+pub fn from_parts<K, V, S>(table: Table<K, V>, hasher: S) -> Map<K, V, S> {
+    Map { table, hasher }
+}

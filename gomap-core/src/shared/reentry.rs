@@ -1,0 +1,157 @@
+//! Turns a call that would deadlock on its own thread into a panic.
+//!
+//! Each thread notes the maps that it is inside. The note is about the whole map, so the outcome
+//! never depends on which shard a key falls in. Nothing's soundness rests on it.
+
+use std::cell::{Cell, RefCell};
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+
+use smallvec::SmallVec;
+
+use crate::sync::thread_local;
+
+/// A note is a map's address, with these in its spare low bits.
+const WRITING: usize = 1;
+const HAS_EARLIER: usize = 2;
+
+thread_local! {
+    /// The latest note, or 0. Outside nested calls this is all that is touched.
+    static LATEST: Cell<usize> = const { Cell::new(0) };
+    /// It has no destructor, so that maps work while a thread's locals are being destroyed.
+    static EARLIER: RefCell<ManuallyDrop<SmallVec<[usize; 8]>>> = const { RefCell::new(ManuallyDrop::new(SmallVec::new_const())) };
+}
+
+/// Proof that this thread is inside a map. Notes may end in any order.
+#[derive(Debug)]
+pub struct Inside {
+    note: usize,
+    nested: bool,
+    on_this_thread: PhantomData<*const ()>,
+}
+
+impl Inside {
+    /// Notes a read of the map that `identity` is part of.
+    ///
+    /// # Panics
+    /// If this thread is writing that map.
+    #[inline]
+    #[track_caller]
+    pub fn reading<T>(identity: &T) -> Self {
+        Self::enter(address(identity))
+    }
+
+    /// Notes a write of the map that `identity` is part of.
+    ///
+    /// # Panics
+    /// If this thread is already inside that map.
+    #[inline]
+    #[track_caller]
+    pub fn writing<T>(identity: &T) -> Self {
+        Self::enter(address(identity) | WRITING)
+    }
+
+    /// Whether this thread was already reading the map, and so must not wait behind a writer.
+    #[inline]
+    #[must_use]
+    pub fn is_nested(&self) -> bool {
+        self.nested
+    }
+
+    #[inline]
+    #[track_caller]
+    fn enter(note: usize) -> Self {
+        let nested = if LATEST.with(Cell::get) == 0 {
+            LATEST.with(|latest| latest.set(note));
+            false
+        } else {
+            enter_another(note)
+        };
+        Self {
+            note,
+            nested,
+            on_this_thread: PhantomData,
+        }
+    }
+}
+
+impl Drop for Inside {
+    #[inline]
+    fn drop(&mut self) {
+        if LATEST.with(Cell::get) == self.note {
+            LATEST.with(|latest| latest.set(0));
+        } else {
+            leave_one_of_several(self.note);
+        }
+    }
+}
+
+#[inline]
+fn address<T>(identity: &T) -> usize {
+    const { assert!(align_of::<T>() > WRITING | HAS_EARLIER && size_of::<T>() > 0) };
+    std::ptr::from_ref(identity).addr()
+}
+
+/// Runs `edit` on all of this thread's notes as one list.
+#[inline]
+fn with_notes<R>(edit: impl FnOnce(&mut SmallVec<[usize; 8]>) -> R) -> R {
+    EARLIER.with(|earlier| {
+        let notes = &mut **earlier.borrow_mut();
+        notes.push(LATEST.with(Cell::get) & !HAS_EARLIER);
+        let result = edit(notes);
+        let last = notes.pop().unwrap_or(0);
+        LATEST.with(|latest| {
+            latest.set(if notes.is_empty() {
+                last
+            } else {
+                last | HAS_EARLIER
+            })
+        });
+        if notes.is_empty() && notes.spilled() {
+            notes.shrink_to_fit();
+        }
+        result
+    })
+}
+
+#[cold]
+#[track_caller]
+fn enter_another(note: usize) -> bool {
+    let outcome = with_notes(|notes| {
+        let held = notes
+            .iter()
+            .copied()
+            .find(|held| (held ^ note) & !WRITING == 0);
+        match held {
+            Some(held) if (held | note) & WRITING != 0 => return Err(held),
+            _ => notes.push(note),
+        }
+        Ok(held.is_some())
+    });
+    match outcome {
+        Ok(nested) => nested,
+        Err(held) => refuse(note & WRITING != 0, held & WRITING != 0),
+    }
+}
+
+#[cold]
+fn leave_one_of_several(note: usize) {
+    with_notes(|notes| {
+        if let Some(at) = notes.iter().rposition(|held| *held == note) {
+            notes.remove(at);
+        }
+    });
+}
+
+/// Panics with the cause of a call that could only deadlock.
+#[cold]
+#[track_caller]
+pub fn refuse(wants_write: bool, holds_write: bool) -> ! {
+    let wants = if wants_write { "write to" } else { "read" };
+    let holds = if holds_write { "writing" } else { "reading" };
+    panic!(
+        "re-entrant map call: this thread tried to {wants} a map that it is already {holds}, \
+         from a closure, a guard, `Hash`, `Eq`, `Clone` or `Drop`. That would deadlock. \
+         Make the inner call after the outer one returns, or loop with `iter()`, which holds no lock"
+    )
+}

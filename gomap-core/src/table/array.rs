@@ -1,0 +1,136 @@
+//! An array of 2^B buckets and the overflow buckets that hang from it.
+//!
+//! It owns memory, never entries, and knows a bucket only by its layout.
+
+use std::alloc::{Layout, handle_alloc_error};
+use std::ptr::NonNull;
+
+use super::TryReserveError;
+use super::block::Block;
+
+pub(super) struct Array {
+    /// The 2^B buckets, followed by the spare overflow buckets.
+    main: Block,
+    /// Further overflow buckets, allocated a slab at a time when the spares run out.
+    slabs: Vec<Block>,
+    /// Bytes still unused at the end of the last block.
+    unused: usize,
+    b: u8,
+}
+
+impl Array {
+    pub(super) fn try_new(b: u8, bucket: Layout) -> Result<Self, TryReserveError> {
+        let count = 1usize
+            .checked_shl(b.into())
+            .ok_or(TryReserveError::CapacityOverflow)?;
+        let spares = count >> 4;
+        let layout = buckets(count + spares, bucket).ok_or(TryReserveError::CapacityOverflow)?;
+        let main = Block::zeroed(layout).ok_or(TryReserveError::AllocError { layout })?;
+        Ok(Self {
+            main,
+            slabs: Vec::new(),
+            unused: spares * bucket.size(),
+            b,
+        })
+    }
+
+    pub(super) fn new(b: u8, bucket: Layout) -> Self {
+        Self::try_new(b, bucket).unwrap_or_else(|error| error.fail())
+    }
+
+    #[inline]
+    pub(super) fn start(&self) -> NonNull<u8> {
+        self.main.start()
+    }
+
+    /// 2^B.
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        1 << self.b
+    }
+
+    /// Whether the array came from the OS, and so goes back to it piece by piece.
+    pub(super) fn is_mapped(&self) -> bool {
+        self.main.is_mapped()
+    }
+
+    /// Hands out a zeroed overflow bucket. It never unwinds.
+    #[inline]
+    pub(super) fn overflow_bucket(&mut self, bucket: Layout) -> NonNull<u8> {
+        if self.unused == 0 {
+            self.add_slab(bucket);
+        }
+        let block = self.slabs.last().unwrap_or(&self.main);
+        let offset = block.size() - self.unused;
+        self.unused -= bucket.size();
+        // SAFETY: the offset is less than the block's size.
+        unsafe { block.start().add(offset) }
+    }
+
+    #[cold]
+    fn add_slab(&mut self, bucket: Layout) {
+        // Small enough to waste little, and to free without a stall.
+        let count = (self.len() >> 5).clamp(1, ((512 << 10) / bucket.size()).max(1));
+        let slab = buckets(count, bucket).and_then(Block::zeroed);
+        let slab = slab.unwrap_or_else(|| handle_alloc_error(bucket));
+        self.unused = slab.size();
+        self.slabs.push(slab);
+    }
+
+    /// The number of contiguous runs that the buckets in use lie in.
+    #[inline]
+    pub(super) fn runs(&self) -> usize {
+        1 + self.slabs.len()
+    }
+
+    /// The start of a run and the buckets in use there. Run 0 begins with the 2^B buckets.
+    #[inline]
+    pub(super) fn run(&self, index: usize, bucket: Layout) -> (NonNull<u8>, usize) {
+        let block = if index == 0 {
+            &self.main
+        } else {
+            &self.slabs[index - 1]
+        };
+        let unused = if index == self.slabs.len() {
+            self.unused
+        } else {
+            0
+        };
+        (block.start(), (block.size() - unused) / bucket.size())
+    }
+
+    /// Takes back every overflow bucket. The caller has emptied and unlinked them.
+    pub(super) fn reset_overflow(&mut self, bucket: Layout) {
+        self.slabs = Vec::new();
+        self.unused = self.main.size() - self.len() * bucket.size();
+    }
+
+    /// Gives some of the first `count` buckets back to the OS, if there are enough of them.
+    ///
+    /// # Safety
+    /// Nothing reads those buckets again.
+    #[inline]
+    pub(super) unsafe fn release_front(&mut self, count: usize, bucket: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { self.main.release_piece(count * bucket.size()) };
+    }
+
+    /// Frees one piece of a large array, or returns false if the rest can go at once.
+    ///
+    /// # Safety
+    /// The array is only dismantled further or dropped.
+    pub(super) unsafe fn dismantle_piece(&mut self) -> bool {
+        // SAFETY: no bucket is read again.
+        self.is_mapped()
+            && (unsafe { self.main.release_piece(usize::MAX) } || self.slabs.pop().is_some())
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        let slabs: usize = self.slabs.iter().map(Block::held).sum();
+        self.main.held() + slabs + self.slabs.capacity() * size_of::<Block>()
+    }
+}
+
+fn buckets(count: usize, bucket: Layout) -> Option<Layout> {
+    Layout::from_size_align(count.checked_mul(bucket.size())?, bucket.align()).ok()
+}

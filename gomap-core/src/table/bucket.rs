@@ -1,0 +1,316 @@
+//! One bucket: 8 tophashes, 8 keys, 8 values and an overflow pointer, in that order.
+
+use std::alloc::Layout;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
+use super::tophash::Tophashes;
+
+/// Cells in a bucket.
+pub(crate) const CELLS: usize = 8;
+
+/// Where one key or value is kept: in place, or behind a `Box` if it is over 128 bytes.
+pub(super) struct Slot<T>(NonNull<u8>, PhantomData<T>);
+
+impl<T> Slot<T> {
+    pub(super) const BOXED: bool = size_of::<T>() > 128;
+    pub(super) const LAYOUT: Layout = if Self::BOXED {
+        Layout::new::<Box<T>>()
+    } else {
+        Layout::new::<T>()
+    };
+
+    /// # Safety
+    /// The slot is filled.
+    #[inline]
+    unsafe fn get(self) -> NonNull<T> {
+        if Self::BOXED {
+            // SAFETY: a filled boxed slot holds the pointer that `write` put there.
+            unsafe { self.0.cast().read() }
+        } else {
+            self.0.cast()
+        }
+    }
+
+    /// # Safety
+    /// The slot is live, and not borrowed.
+    #[inline]
+    unsafe fn write(self, item: T) {
+        // SAFETY: the slot has `LAYOUT`.
+        unsafe {
+            if Self::BOXED {
+                self.0.cast().write(Box::into_raw(Box::new(item)));
+            } else {
+                self.0.cast().write(item);
+            }
+        }
+    }
+
+    /// # Safety
+    /// The slot is filled, and counts as empty from now on.
+    #[inline]
+    unsafe fn take(self) -> T {
+        // SAFETY: this undoes `write`, once.
+        unsafe {
+            if Self::BOXED {
+                *Box::from_raw(self.get().as_ptr())
+            } else {
+                self.get().read()
+            }
+        }
+    }
+
+    /// # Safety
+    /// The two slots are live and distinct.
+    #[inline]
+    unsafe fn copy_to(self, target: Self) {
+        // SAFETY: both have `LAYOUT`.
+        unsafe { self.0.copy_to_nonoverlapping(target.0, Self::LAYOUT.size()) }
+    }
+}
+
+/// A pointer to a bucket. All zeros is an empty bucket.
+///
+/// Each unsafe method needs the bucket's array to be alive, and those that write need the only
+/// access to it.
+pub(super) struct Bucket<K, V>(NonNull<u8>, PhantomData<(K, V)>);
+
+impl<K, V> Bucket<K, V> {
+    pub(super) const KEYS_AT: usize = CELLS.next_multiple_of(Slot::<K>::LAYOUT.align());
+    pub(super) const VALUES_AT: usize = (Self::KEYS_AT + CELLS * Slot::<K>::LAYOUT.size())
+        .next_multiple_of(Slot::<V>::LAYOUT.align());
+    pub(super) const OVERFLOW_AT: usize =
+        (Self::VALUES_AT + CELLS * Slot::<V>::LAYOUT.size()).next_multiple_of(align_of::<usize>());
+    pub(super) const LAYOUT: Layout = {
+        // The largest of three powers of two.
+        let aligns = align_of::<u64>() | Slot::<K>::LAYOUT.align() | Slot::<V>::LAYOUT.align();
+        match Layout::from_size_align(Self::OVERFLOW_AT + size_of::<usize>(), 1 << aligns.ilog2()) {
+            Ok(layout) => layout.pad_to_align(),
+            Err(_) => panic!("the bucket is too large"),
+        }
+    };
+
+    #[inline]
+    pub(super) const fn at(start: NonNull<u8>) -> Self {
+        Self(start, PhantomData)
+    }
+
+    #[inline]
+    pub(super) fn address(self) -> usize {
+        self.0.addr().get()
+    }
+
+    /// The bucket `count` places on, which must lie in the same block or just past its end.
+    #[inline]
+    pub(super) unsafe fn add(self, count: usize) -> Self {
+        // SAFETY: the caller keeps it in bounds.
+        Self::at(unsafe { self.0.add(count * Self::LAYOUT.size()) })
+    }
+
+    #[inline]
+    pub(super) unsafe fn tophashes(self) -> Tophashes {
+        // SAFETY: a live bucket starts with an aligned, initialised word.
+        Tophashes(unsafe { self.0.cast().read() })
+    }
+
+    #[inline]
+    pub(super) unsafe fn set_tophashes(self, tophashes: Tophashes) {
+        // SAFETY: a live bucket starts with an aligned word.
+        unsafe { self.0.cast().write(tophashes.0) }
+    }
+
+    #[inline]
+    pub(super) unsafe fn overflow(self) -> Option<Self> {
+        // SAFETY: the field is aligned, and null or a bucket of the same array.
+        unsafe {
+            self.0
+                .add(Self::OVERFLOW_AT)
+                .cast::<Option<NonNull<u8>>>()
+                .read()
+                .map(Self::at)
+        }
+    }
+
+    #[inline]
+    pub(super) unsafe fn set_overflow(self, next: Option<Self>) {
+        // SAFETY: the field is aligned and in the bucket.
+        unsafe {
+            self.0
+                .add(Self::OVERFLOW_AT)
+                .cast()
+                .write(next.map(|next| next.0))
+        }
+    }
+
+    /// This bucket and each overflow bucket after it. The array must outlive the iterator.
+    #[inline]
+    pub(super) unsafe fn chain(self) -> impl Iterator<Item = Self> {
+        // SAFETY: a live bucket links only to live buckets.
+        std::iter::successors(Some(self), |bucket| unsafe { bucket.overflow() })
+    }
+
+    #[inline]
+    pub(super) fn cell(self, index: usize) -> Cell<K, V> {
+        debug_assert!(index < CELLS);
+        Cell {
+            bucket: self,
+            index,
+        }
+    }
+
+    /// Searches the chain that starts here.
+    #[inline]
+    pub(super) unsafe fn find(
+        self,
+        top: u8,
+        mut is_key: impl FnMut(&K) -> bool,
+    ) -> Option<Cell<K, V>> {
+        let mut bucket = self;
+        // SAFETY: the chain is live, and a cell whose tophash matches is filled.
+        unsafe {
+            loop {
+                let tophashes = bucket.tophashes();
+                for index in tophashes.matching(top) {
+                    let cell = bucket.cell(index);
+                    if is_key(cell.key().as_ref()) {
+                        return Some(cell);
+                    }
+                }
+                if tophashes.ends_chain() {
+                    return None;
+                }
+                bucket = bucket.overflow()?;
+            }
+        }
+    }
+}
+
+/// One cell of a bucket, under the same rules. It is filled if its tophash is no mark.
+pub(super) struct Cell<K, V> {
+    pub(super) bucket: Bucket<K, V>,
+    pub(super) index: usize,
+}
+
+impl<K, V> Cell<K, V> {
+    #[inline]
+    unsafe fn slot<T>(self, first_at: usize) -> Slot<T> {
+        // SAFETY: `index` is below 8, so the slot is in the bucket.
+        Slot(
+            unsafe {
+                self.bucket
+                    .0
+                    .add(first_at + self.index * Slot::<T>::LAYOUT.size())
+            },
+            PhantomData,
+        )
+    }
+
+    #[inline]
+    unsafe fn slots(self) -> (Slot<K>, Slot<V>) {
+        // SAFETY: each offset goes with its type.
+        unsafe {
+            (
+                self.slot(Bucket::<K, V>::KEYS_AT),
+                self.slot(Bucket::<K, V>::VALUES_AT),
+            )
+        }
+    }
+
+    /// The key of a filled cell.
+    #[inline]
+    pub(super) unsafe fn key(self) -> NonNull<K> {
+        // SAFETY: the cell is filled.
+        unsafe { self.slots().0.get() }
+    }
+
+    /// The value of a filled cell.
+    #[inline]
+    pub(super) unsafe fn value(self) -> NonNull<V> {
+        // SAFETY: the cell is filled.
+        unsafe { self.slots().1.get() }
+    }
+
+    /// Borrows a filled cell, which nothing may write for `'a`.
+    #[inline]
+    pub(super) unsafe fn pair<'a>(self) -> (&'a K, &'a V) {
+        // SAFETY: the caller's promise.
+        unsafe { (self.key().as_ref(), self.value().as_ref()) }
+    }
+
+    /// Borrows a filled cell, which nothing else may reach for `'a`.
+    #[inline]
+    pub(super) unsafe fn pair_mut<'a>(self) -> (&'a K, &'a mut V) {
+        // SAFETY: the caller's promise.
+        unsafe { (self.key().as_ref(), self.value().as_mut()) }
+    }
+
+    #[inline]
+    pub(super) unsafe fn set_tophash(self, top: u8) {
+        // SAFETY: the bucket is live. Writing the whole word lets the next read of it be
+        // forwarded from the store buffer.
+        unsafe {
+            self.bucket
+                .set_tophashes(self.bucket.tophashes().with(self.index, top))
+        }
+    }
+
+    /// Fills an empty cell.
+    #[inline]
+    pub(super) unsafe fn fill(self, top: u8, key: K, value: V) {
+        // SAFETY: the cell is live and empty, and is marked only once it is whole.
+        unsafe {
+            let (key_slot, value_slot) = self.slots();
+            key_slot.write(key);
+            value_slot.write(value);
+            self.set_tophash(top);
+        }
+    }
+
+    /// Moves the entry out of a filled cell. The caller sees to it that it is never read again.
+    #[inline]
+    pub(super) unsafe fn take(self) -> (K, V) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let (key, value) = self.slots();
+            (key.take(), value.take())
+        }
+    }
+
+    /// Copies the entry's bits to an empty cell. Only one of the two may stay marked as filled.
+    #[inline]
+    pub(super) unsafe fn copy_to(self, target: Self) {
+        // SAFETY: one cell is filled and the other empty, so they are distinct.
+        unsafe {
+            self.slots().0.copy_to(target.slots().0);
+            self.slots().1.copy_to(target.slots().1);
+        }
+    }
+}
+
+impl<K, V> Clone for Bucket<K, V> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<K, V> Copy for Bucket<K, V> {}
+
+impl<K, V> PartialEq for Bucket<K, V> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<K, V> Clone for Cell<K, V> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<K, V> Copy for Cell<K, V> {}
+
+impl<K, V> PartialEq for Cell<K, V> {
+    fn eq(&self, other: &Self) -> bool {
+        self.bucket == other.bucket && self.index == other.index
+    }
+}

@@ -1,0 +1,331 @@
+//! Go's classic hash table: the one copy of its logic, and a safe interface to it.
+//!
+//! A table is 2^B buckets of 8 cells. A hash's low B bits pick the bucket, and its top byte is
+//! kept beside the entry so that a search compares few keys. A full bucket links to an overflow
+//! bucket. To grow, the table takes a new array and leaves the entries in the old one; each later
+//! write then evacuates up to two old buckets, so no call moves the whole map.
+//!
+//! Callers bring the hashes. A wrong hash or a lying `Eq` can misplace or miss an entry, but
+//! memory safety rests only on these invariants:
+//!
+//! - A cell holds an entry exactly when its tophash is at least `MIN_TOPHASH`, and `count` is the
+//!   number of such cells, in the current array and the old one together.
+//! - If `count` is not zero, `store` is there and `buckets` is its current array of 2^`b`.
+//! - An overflow pointer is null, or names a bucket of the same array that is in no other chain.
+//! - While growing, the chains that an old bucket will be evacuated to are empty until it is.
+//! - A mapped old array gives its buckets below `nevacuate` back to the OS. They are never read.
+
+mod array;
+mod block;
+mod bucket;
+mod error;
+mod grow;
+mod hint;
+pub(crate) mod inspect;
+mod iter;
+mod rebuild;
+pub mod tophash;
+mod walk;
+mod write;
+
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
+use array::Array;
+use bucket::{Bucket, CELLS, Cell};
+pub use error::TryReserveError;
+pub use hint::{Hint, Intent, prefetch};
+pub use iter::{Drain, ExtractIf, IntoIter, Iter, IterMut};
+pub use write::{Occupied, Place, Vacant};
+
+/// An old array holds entries.
+const GROWING: u8 = 1;
+/// An emptied old array is being freed, a piece for each write.
+const DISMANTLING: u8 = 2;
+/// The table was given a size hint, whether or not it has allocated.
+const HINTED: u8 = 4;
+/// The growth under way keeps B. The value is Go's.
+const SAME_SIZE_GROW: u8 = 8;
+
+/// A [`Map`](crate::Map) apart from its hasher: Go's `hmap`.
+pub struct Table<K, V> {
+    /// The start of the current array, kept here to save a lookup one load.
+    buckets: Bucket<K, V>,
+    count: usize,
+    store: Option<Box<Store>>,
+    b: u8,
+    flags: u8,
+    noverflow: u16,
+    /// Changes whenever entries that no lookup can reach, such as NaNs, are removed.
+    sweeps: u32,
+    owns: PhantomData<(K, V)>,
+}
+
+/// What the fast paths do not need.
+struct Store {
+    current: Array,
+    old: Option<Array>,
+    /// Every old bucket below this has been evacuated.
+    nevacuate: usize,
+}
+
+// SAFETY: the table owns its entries and its memory, as a `Vec<(K, V)>` does.
+unsafe impl<K: Send, V: Send> Send for Table<K, V> {}
+// SAFETY: nothing is written through `&self`, and it lends only `&K` and `&V`.
+unsafe impl<K: Sync, V: Sync> Sync for Table<K, V> {}
+
+/// The most entries that 2^`b` buckets take before they double: 6.5 each, or 8 in a lone bucket.
+#[inline]
+fn load_limit(b: u8) -> usize {
+    (13usize.saturating_mul((1 << b) / 2)).max(CELLS)
+}
+
+/// Whether no lookup can find this key, as it is unequal to itself. Such a key may hash at random.
+#[inline]
+#[allow(clippy::eq_op)]
+pub(crate) fn is_nan<K: Eq>(key: &K) -> bool {
+    key != key
+}
+
+/// The smallest B that `count` entries do not overload.
+fn b_for(count: usize) -> u8 {
+    if count <= CELLS {
+        0
+    } else {
+        count.div_ceil(13).next_power_of_two().ilog2() as u8 + 1
+    }
+}
+
+impl<K, V> Table<K, V> {
+    /// An empty table, which allocates nothing.
+    #[inline]
+    #[must_use]
+    pub const fn new() -> Self {
+        Self {
+            buckets: Bucket::at(NonNull::dangling()),
+            count: 0,
+            store: None,
+            b: 0,
+            flags: 0,
+            noverflow: 0,
+            sweeps: 0,
+            owns: PhantomData,
+        }
+    }
+
+    /// A table that takes `hint` entries without doubling. An absurd hint counts as 0.
+    #[inline]
+    #[must_use]
+    pub fn with_capacity(hint: usize) -> Self {
+        let mut table = Self::new();
+        if hint > CELLS {
+            if let Ok(array) = Array::try_new(b_for(hint), Bucket::<K, V>::LAYOUT) {
+                table.install(array);
+            }
+        } else if hint > 0 {
+            table.flags = HINTED;
+        }
+        table
+    }
+
+    /// Makes `array` the only array, and frees the others without dropping any entry.
+    fn install(&mut self, array: Array) {
+        self.buckets = Bucket::at(array.start());
+        self.b = array.len().ilog2() as u8;
+        self.flags = 0;
+        self.store = Some(Box::new(Store {
+            current: array,
+            old: None,
+            nevacuate: 0,
+        }));
+    }
+
+    /// The number of entries.
+    #[inline]
+    #[must_use]
+    pub fn len(&self) -> usize {
+        self.count
+    }
+
+    /// Whether there are no entries.
+    #[inline]
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    /// How many entries fit before the next doubling.
+    #[must_use]
+    pub fn capacity(&self) -> usize {
+        let never_sized = self.store.is_none() && self.flags & HINTED == 0;
+        if never_sized {
+            0
+        } else {
+            load_limit(self.b).max(self.count)
+        }
+    }
+
+    /// A number that changes whenever entries that no lookup can reach are removed.
+    #[inline]
+    #[must_use]
+    pub fn sweeps(&self) -> u32 {
+        self.sweeps
+    }
+
+    #[inline]
+    fn note_sweep(&mut self) {
+        self.sweeps = self.sweeps.wrapping_add(1);
+    }
+
+    #[inline]
+    fn index_of(&self, hash: u64) -> usize {
+        hash as usize & ((1 << self.b) - 1)
+    }
+
+    /// The old array and `nevacuate`, while growing.
+    #[inline]
+    fn growth(&self) -> Option<(&Array, usize)> {
+        let store = self
+            .store
+            .as_deref()
+            .filter(|_| self.flags & GROWING != 0)?;
+        Some((store.old.as_ref()?, store.nevacuate))
+    }
+
+    /// The old bucket for `hash`, if it still holds its entries.
+    #[inline]
+    fn unevacuated(&self, hash: u64) -> Option<Bucket<K, V>> {
+        let (old, nevacuate) = self.growth()?;
+        let index = hash as usize & (old.len() - 1);
+        if index < nevacuate {
+            return None;
+        }
+        // SAFETY: the index is in the old array, and not below `nevacuate`.
+        unsafe {
+            let bucket = Bucket::at(old.start()).add(index);
+            (!bucket.tophashes().evacuated()).then_some(bucket)
+        }
+    }
+
+    /// The start of the chain that holds `hash`'s keys now.
+    ///
+    /// # Safety
+    /// The table has allocated.
+    #[inline]
+    unsafe fn chain_for(&self, hash: u64) -> Bucket<K, V> {
+        if self.flags & GROWING != 0 {
+            std::hint::cold_path();
+            if let Some(old) = self.unevacuated(hash) {
+                return old;
+            }
+        }
+        // SAFETY: the index is below 2^b.
+        unsafe { self.buckets.add(self.index_of(hash)) }
+    }
+
+    #[inline]
+    fn find_cell(&self, hash: u64, is_key: impl FnMut(&K) -> bool) -> Option<Cell<K, V>> {
+        if self.count == 0 {
+            return None;
+        }
+        // SAFETY: a table with entries has allocated.
+        unsafe { self.chain_for(hash).find(tophash::of(hash), is_key) }
+    }
+
+    /// The entry with this hash whose key passes `is_key`.
+    #[inline]
+    pub fn find(&self, hash: u64, is_key: impl FnMut(&K) -> bool) -> Option<(&K, &V)> {
+        // SAFETY: the cell is filled, and borrowed with the table.
+        self.find_cell(hash, is_key)
+            .map(|cell| unsafe { cell.pair() })
+    }
+
+    /// Like [`find`](Self::find). It moves no entry.
+    #[inline]
+    pub fn find_mut(&mut self, hash: u64, is_key: impl FnMut(&K) -> bool) -> Option<(&K, &mut V)> {
+        // SAFETY: the cell is filled, and borrowed with the table.
+        self.find_cell(hash, is_key)
+            .map(|cell| unsafe { cell.pair_mut() })
+    }
+
+    /// Finds several values at once. `is_key` is told which of `hashes` it is asked about.
+    ///
+    /// # Panics
+    /// If two searches find the same entry.
+    pub(crate) fn find_disjoint<const N: usize>(
+        &mut self,
+        hashes: [u64; N],
+        mut is_key: impl FnMut(usize, &K) -> bool,
+    ) -> [Option<&mut V>; N] {
+        let cells: [_; N] =
+            std::array::from_fn(|at| self.find_cell(hashes[at], |key| is_key(at, key)));
+        for (at, cell) in cells.iter().enumerate() {
+            assert!(
+                cell.is_none() || !cells[..at].contains(cell),
+                "duplicate keys found"
+            );
+        }
+        // SAFETY: the cells are filled, distinct, and borrowed with the table.
+        cells.map(|cell| cell.map(|cell| unsafe { cell.pair_mut().1 }))
+    }
+
+    /// B now, or before the growth under way. No chain mixes hashes that differ in that many low
+    /// bits.
+    pub(crate) fn class_bits(&self) -> u8 {
+        self.growth()
+            .map_or(self.b, |(old, _)| old.len().ilog2() as u8)
+    }
+
+    /// Visits every entry of every chain that can hold a hash whose low `bits` are `class`.
+    pub(crate) fn visit_class(&self, class: usize, bits: u8, mut visit: impl FnMut(&K, &V)) {
+        self.visit_class_cells(class, bits, |cell| {
+            // SAFETY: the cell is filled, and borrowed with the table.
+            let (key, value) = unsafe { cell.pair() };
+            visit(key, value);
+        });
+    }
+
+    #[inline]
+    fn visit_class_cells(&self, class: usize, bits: u8, mut visit: impl FnMut(Cell<K, V>)) {
+        if self.count == 0 {
+            return;
+        }
+        let mut visit_chain = |head: Bucket<K, V>| {
+            // SAFETY: the chain is live.
+            unsafe {
+                for bucket in head.chain() {
+                    bucket
+                        .tophashes()
+                        .full()
+                        .for_each(|index| visit(bucket.cell(index)));
+                }
+            }
+        };
+        let groups = 1 << self.class_bits();
+        for group in (class & (groups - 1)..groups).step_by(1 << bits) {
+            match self.unevacuated(group as u64) {
+                Some(old) => visit_chain(old),
+                None => {
+                    for index in (group..1 << self.b).step_by(groups) {
+                        // SAFETY: the index is below 2^b.
+                        visit_chain(unsafe { self.buckets.add(index) });
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl<K, V> Default for Table<K, V> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<K, V> Drop for Table<K, V> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: the table is not used again, and its fields only free memory.
+        unsafe { self.walk().drop_entries() }
+    }
+}

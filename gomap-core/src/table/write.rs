@@ -1,0 +1,256 @@
+//! Inserting and deleting.
+
+use super::tophash::{self, EMPTY_ONE, Tophashes};
+use super::{Array, Bucket, Cell, DISMANTLING, GROWING, Table};
+
+/// Where a key is, or where it would go.
+pub enum Place<'a, K, V> {
+    /// The key is present.
+    Occupied(Occupied<'a, K, V>),
+    /// The key is absent.
+    Vacant(Vacant<'a, K, V>),
+}
+
+/// A filled cell, with the only access to its table.
+pub struct Occupied<'a, K, V> {
+    table: &'a mut Table<K, V>,
+    head: Bucket<K, V>,
+    cell: Cell<K, V>,
+}
+
+/// A hash whose key is absent, and whose old bucket has been evacuated.
+pub struct Vacant<'a, K, V> {
+    table: &'a mut Table<K, V>,
+    hash: u64,
+}
+
+// SAFETY: it stands for the `&mut Table` that it holds.
+unsafe impl<K: Send, V: Send> Send for Occupied<'_, K, V> {}
+// SAFETY: as above.
+unsafe impl<K: Sync, V: Sync> Sync for Occupied<'_, K, V> {}
+
+impl<K, V> Table<K, V> {
+    /// Starts a write: does its share of any growth, then looks for the key. `rehash` gives the
+    /// hash of a stored key.
+    #[inline]
+    pub fn place(
+        &mut self,
+        hash: u64,
+        is_key: impl FnMut(&K) -> bool,
+        rehash: impl Fn(&K) -> u64,
+    ) -> Place<'_, K, V> {
+        if self.flags & (GROWING | DISMANTLING) != 0 {
+            self.grow_work(hash, &rehash);
+        }
+        if self.count != 0 {
+            // SAFETY: a table with entries has allocated, and the index is below 2^b.
+            let head = unsafe { self.buckets.add(self.index_of(hash)) };
+            // SAFETY: the chain is live.
+            if let Some(cell) = unsafe { head.find(tophash::of(hash), is_key) } {
+                return Place::Occupied(Occupied {
+                    table: self,
+                    head,
+                    cell,
+                });
+            }
+        }
+        Place::Vacant(Vacant { table: self, hash })
+    }
+
+    /// Starts a write that needs the key to be present. On an empty table it does nothing at all.
+    #[inline]
+    pub fn occupied(
+        &mut self,
+        hash: u64,
+        is_key: impl FnMut(&K) -> bool,
+        rehash: impl Fn(&K) -> u64,
+    ) -> Option<Occupied<'_, K, V>> {
+        if self.count == 0 {
+            return None;
+        }
+        match self.place(hash, is_key, rehash) {
+            Place::Occupied(entry) => Some(entry),
+            Place::Vacant(_) => None,
+        }
+    }
+
+    /// Inserts an entry. If its key is present, returns the key passed in and the old value.
+    #[inline]
+    pub fn insert(
+        &mut self,
+        hash: u64,
+        key: K,
+        value: V,
+        rehash: impl Fn(&K) -> u64,
+    ) -> Option<(K, V)>
+    where
+        K: Eq,
+    {
+        match self.place(hash, |stored| key == *stored, &rehash) {
+            Place::Occupied(mut entry) => Some((key, std::mem::replace(entry.value_mut(), value))),
+            Place::Vacant(entry) => {
+                entry.insert(key, value, rehash);
+                None
+            }
+        }
+    }
+
+    /// The first empty cell of a chain, in a new overflow bucket if need be.
+    ///
+    /// # Safety
+    /// `head` is a bucket of the current array.
+    #[inline]
+    pub(super) unsafe fn first_empty(&mut self, head: Bucket<K, V>) -> Cell<K, V> {
+        let mut bucket = head;
+        // SAFETY: the chain is live and in the current array.
+        unsafe {
+            loop {
+                if let Some(index) = bucket.tophashes().vacant().next() {
+                    return bucket.cell(index);
+                }
+                match bucket.overflow() {
+                    Some(next) => bucket = next,
+                    None => return self.link_overflow(bucket).cell(0),
+                }
+            }
+        }
+    }
+
+    /// Links a new overflow bucket to `last`, and counts it.
+    ///
+    /// # Safety
+    /// `last` ends a chain of the current array.
+    #[inline(never)]
+    pub(super) unsafe fn link_overflow(&mut self, last: Bucket<K, V>) -> Bucket<K, V> {
+        // The count has 16 bits, so a large table counts one in 2^(B-15), by chance.
+        if self.b < 16 || crate::sync::random() & ((1 << (self.b - 15)) - 1) == 0 {
+            self.noverflow = self.noverflow.saturating_add(1);
+        }
+        // SAFETY: a table with a chain has a store, and `last` is in its current array.
+        unsafe { link(&mut self.store.as_mut().unwrap_unchecked().current, last) }
+    }
+
+    /// Takes the entry out of a filled cell, and marks the cell as Go does. Without the chain's
+    /// `head`, the marks in earlier buckets stay as they are, which only lengthens a search.
+    ///
+    /// # Safety
+    /// The cell is a filled cell of this table, in the chain of `head`.
+    #[inline]
+    pub(super) unsafe fn erase(&mut self, cell: Cell<K, V>, head: Option<Bucket<K, V>>) -> (K, V) {
+        self.count -= 1;
+        let bucket = cell.bucket;
+        // SAFETY: the chain is live, and the cell is unmarked as its entry is taken.
+        unsafe {
+            let mut tophashes = bucket.tophashes().with(cell.index, EMPTY_ONE);
+            if tophashes.ends_chain()
+                || bucket
+                    .overflow()
+                    .is_none_or(|next| next.tophashes() == Tophashes::EMPTY)
+            {
+                tophashes = tophashes.trimmed();
+            }
+            bucket.set_tophashes(tophashes);
+            if let Some(head) = head
+                && head != bucket
+                && tophashes == Tophashes::EMPTY
+            {
+                trim_chain(head);
+            }
+            cell.take()
+        }
+    }
+}
+
+/// Links a new overflow bucket to `last`.
+///
+/// # Safety
+/// `last` ends a chain of `array`.
+#[inline]
+pub(super) unsafe fn link<K, V>(array: &mut Array, last: Bucket<K, V>) -> Bucket<K, V> {
+    let next = Bucket::at(array.overflow_bucket(Bucket::<K, V>::LAYOUT));
+    // SAFETY: both are buckets of `array`, and `next` is in no chain yet.
+    unsafe { last.set_overflow(Some(next)) };
+    next
+}
+
+/// Marks every cell after the chain's last entry as `EMPTY_REST`.
+///
+/// # Safety
+/// The chain is live, and the caller has the only access to it.
+#[cold]
+unsafe fn trim_chain<K, V>(head: Bucket<K, V>) {
+    // SAFETY: the caller's promise. Only marks of empty cells change.
+    unsafe {
+        let last_used = head
+            .chain()
+            .filter(|bucket| bucket.tophashes().full().0 != 0)
+            .last();
+        for bucket in last_used.unwrap_or(head).chain() {
+            bucket.set_tophashes(bucket.tophashes().trimmed());
+        }
+    }
+}
+
+impl<'a, K, V> Occupied<'a, K, V> {
+    /// The stored key and value.
+    #[inline]
+    #[must_use]
+    pub fn pair(&self) -> (&K, &V) {
+        // SAFETY: the cell stays filled while the table is borrowed.
+        unsafe { self.cell.pair() }
+    }
+
+    /// The stored value.
+    #[inline]
+    pub fn value_mut(&mut self) -> &mut V {
+        // SAFETY: the cell is filled, and `self` has the only access.
+        unsafe { self.cell.pair_mut().1 }
+    }
+
+    /// The stored value, for as long as the table is borrowed.
+    #[inline]
+    #[must_use]
+    pub fn into_value(self) -> &'a mut V {
+        // SAFETY: the cell is filled, and the table stays borrowed for `'a`.
+        unsafe { self.cell.pair_mut().1 }
+    }
+
+    /// Replaces both the key and the value.
+    #[inline]
+    pub fn replace(&mut self, key: K, value: V) -> (K, V) {
+        // SAFETY: the cell is filled, and `self` has the only access.
+        unsafe {
+            (
+                self.cell.key().replace(key),
+                self.cell.value().replace(value),
+            )
+        }
+    }
+
+    /// Deletes the entry.
+    #[inline]
+    pub fn remove(self) -> (K, V) {
+        // SAFETY: the cell is filled, and was reached from `head`.
+        unsafe { self.table.erase(self.cell, Some(self.head)) }
+    }
+}
+
+impl<'a, K, V> Vacant<'a, K, V> {
+    /// Adds the entry, starting a growth first if one is due.
+    #[inline]
+    pub fn insert(self, key: K, value: V, rehash: impl Fn(&K) -> u64) -> Occupied<'a, K, V> {
+        let Self { table, hash } = self;
+        if table.needs_room() {
+            table.make_room(hash, &rehash);
+        }
+        // SAFETY: the table has allocated, and the hash's old bucket has been evacuated, so its
+        // chain in the current array may be written. The cell is empty.
+        unsafe {
+            let head = table.buckets.add(table.index_of(hash));
+            let cell = table.first_empty(head);
+            cell.fill(tophash::of(hash), key, value);
+            table.count += 1;
+            Occupied { table, head, cell }
+        }
+    }
+}
