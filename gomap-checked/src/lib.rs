@@ -1,1 +1,165 @@
-//! Go's classic map behind one reader-writer lock, safe to re-enter.
+//! Go's map behind one reader-writer lock: the simplest cure for `concurrent map writes`.
+//!
+//! Choose [`CheckedMap`] when the map is not hot, or when you need to change the whole of it in
+//! one transaction. Under contention every thread queues on the one lock, and `gomap-sharded` is
+//! many times faster.
+//!
+//! ```
+//! use gomap_checked::{CheckedMap, ConcurrentMap};
+//!
+//! let accounts = CheckedMap::from([("ada", 100), ("bob", 0)]);
+//! std::thread::scope(|threads| {
+//!     threads.spawn(|| accounts.insert("eve", 5));
+//!     threads.spawn(|| {
+//!         let mut all = accounts.write();
+//!         *all.get_mut("ada").unwrap() -= 30;
+//!         *all.get_mut("bob").unwrap() += 30;
+//!     });
+//! });
+//! assert_eq!(accounts.read().values().sum::<i32>(), 105);
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod guard;
+mod traits;
+
+use std::hash::{BuildHasher, Hash};
+
+use gomap_core::shared::reentry::Inside;
+use gomap_core::shared::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use gomap_core::shared::sync::{FairMutex, RecursiveRwLock};
+use gomap_core::shared::{self, Locked, Purpose, Summary, Table};
+pub use gomap_core::{ConcurrentMap, Entry, Equivalent, Map, OwningMap, RandomState, Set};
+pub use guard::{ReadGuard, WriteGuard};
+
+/// A [`Map`] in a parking_lot reader-writer lock. Its methods are those of [`ConcurrentMap`].
+pub struct CheckedMap<K, V, S = RandomState> {
+    /// This lock lets a reader in whenever no writer is inside, so a nested read never waits.
+    map: RecursiveRwLock<Map<K, V, S>>,
+    /// That alone would starve writers. So one that has to wait holds the gate meanwhile, and new
+    /// readers queue there.
+    gate: FairMutex<()>,
+    gate_closed: AtomicBool,
+    summary: Summary,
+}
+
+/// A set behind one lock.
+pub type CheckedSet<K, S = RandomState> = Set<K, CheckedMap<K, (), S>>;
+
+impl<K, V, S> CheckedMap<K, V, S> {
+    /// An empty map with room for `hint` entries, and this hasher.
+    #[inline]
+    #[must_use]
+    pub fn with_capacity_and_hasher(hint: usize, hasher: S) -> Self {
+        Map::with_capacity_and_hasher(hint, hasher).into()
+    }
+
+    /// Locks the whole map for reading. Other reads on this thread still work meanwhile.
+    ///
+    /// # Panics
+    /// If this thread is writing the map, as waiting would deadlock.
+    #[inline]
+    #[track_caller]
+    pub fn read(&self) -> ReadGuard<'_, K, V, S> {
+        let inside = Inside::reading(&self.summary);
+        let queued = self.gate_closed.load(Relaxed) && !inside.is_nested();
+        let _gate = queued.then(|| self.gate.lock());
+        let map = self.map.read();
+        ReadGuard {
+            map,
+            _inside: inside,
+        }
+    }
+
+    /// Locks the whole map for writing.
+    ///
+    /// # Panics
+    /// If this thread is already reading or writing the map, as waiting would deadlock.
+    #[inline]
+    #[track_caller]
+    pub fn write(&self) -> WriteGuard<'_, K, V, S> {
+        let inside = Inside::writing(&self.summary);
+        let map = self.map.try_write().unwrap_or_else(|| {
+            let _gate = self.gate.lock();
+            self.gate_closed.store(true, Relaxed);
+            let map = self.map.write();
+            self.gate_closed.store(false, Relaxed);
+            map
+        });
+        WriteGuard {
+            map,
+            summary: &self.summary,
+            _inside: inside,
+        }
+    }
+
+    /// The map, out of its lock.
+    #[must_use]
+    pub fn into_inner(self) -> Map<K, V, S> {
+        self.map.into_inner()
+    }
+}
+
+impl<K, V, S> From<Map<K, V, S>> for CheckedMap<K, V, S> {
+    #[inline]
+    fn from(map: Map<K, V, S>) -> Self {
+        Self {
+            summary: Summary::of(shared::parts(&map).0),
+            map: RecursiveRwLock::new(map),
+            gate: FairMutex::new(()),
+            gate_closed: AtomicBool::new(false),
+        }
+    }
+}
+
+// The core builds every method of `ConcurrentMap` from these.
+impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for CheckedMap<K, V, S> {
+    type Key = K;
+    type Value = V;
+    type Hasher = S;
+
+    #[inline]
+    fn count(&self) -> usize {
+        self.summary.count()
+    }
+
+    #[inline]
+    fn sweeps(&self) -> u32 {
+        self.summary.sweeps()
+    }
+
+    #[inline]
+    fn read_all<R>(&self, _: Purpose, read: impl FnOnce(&[&Table<K, V>], &S) -> R) -> R {
+        let map = self.read();
+        let (table, hasher) = shared::parts(&map);
+        read(&[table], hasher)
+    }
+
+    #[inline]
+    fn write_each<G>(&self, mut write: impl FnMut(&mut Table<K, V>, &S) -> G) {
+        let mut map = self.write();
+        let (table, hasher) = shared::parts_mut(&mut map);
+        let _displaced = write(table, hasher);
+        drop(map);
+    }
+
+    #[inline]
+    fn write_key<Q: Hash, R>(
+        &self,
+        key: Q,
+        write: impl FnOnce(&mut Table<K, V>, &S, u64, Q) -> R,
+    ) -> R {
+        let mut map = self.write();
+        let (table, hasher) = shared::parts_mut(&mut map);
+        write(table, hasher, hasher.hash_one(&key), key)
+    }
+
+    fn with_tables(
+        &self,
+        mut tables: impl ExactSizeIterator<Item = Table<K, V>>,
+        hasher: S,
+    ) -> Self {
+        shared::from_parts(tables.next().unwrap_or_default(), hasher).into()
+    }
+}
