@@ -1,6 +1,8 @@
 //! Looking inside a [`Map`].
 
-use super::{BucketView, Header, Map};
+use std::hash::{BuildHasher, Hash};
+
+use super::{BucketView, Header, Map, Place, rehash};
 
 impl<K, V, S> Map<K, V, S> {
     /// The map's size and state of growth, as Go's `hmap` holds them.
@@ -42,5 +44,23 @@ impl<K, V, S> Map<K, V, S> {
     /// What keys and values own in turn is not counted.
     pub fn allocated_bytes(&self) -> usize {
         self.table.allocated_bytes()
+    }
+}
+
+impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
+    /// Like [`insert`](Self::insert), but it starts no growth, so the chains only get longer. It
+    /// is for measuring loads that the map would never reach.
+    pub fn insert_without_growing(&mut self, key: K, value: V) -> Option<V> {
+        let hash = self.hasher.hash_one(&key);
+        match self
+            .table
+            .place(hash, |stored| key == *stored, rehash(&self.hasher))
+        {
+            Place::Occupied(entry) => Some(std::mem::replace(entry.into_value(), value)),
+            Place::Vacant(entry) => {
+                entry.insert_without_growing(key, value);
+                None
+            }
+        }
     }
 }

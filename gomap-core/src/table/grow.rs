@@ -30,13 +30,18 @@ impl<K, V> Table<K, V> {
     #[cold]
     #[inline(never)]
     pub(super) fn make_room(&mut self, hash: u64, rehash: &impl Fn(&K) -> u64) {
-        if self.store.is_none() {
-            self.install(Array::new(self.b, Bucket::<K, V>::LAYOUT));
-        }
+        self.allocate();
         // A small table's growth ends within this write, and the next can then be due.
         while self.growth_is_due() {
             self.start_growth(!self.overloaded_by_one_more());
             self.grow_work(hash, rehash);
+        }
+    }
+
+    /// Allocates the first array, if that is still to do.
+    pub(super) fn allocate(&mut self) {
+        if self.store.is_none() {
+            self.install(Array::new(self.b, Bucket::<K, V>::LAYOUT));
         }
     }
 

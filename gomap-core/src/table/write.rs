@@ -239,10 +239,25 @@ impl<'a, K, V> Vacant<'a, K, V> {
     /// Adds the entry, starting a growth first if one is due.
     #[inline]
     pub fn insert(self, key: K, value: V, rehash: impl Fn(&K) -> u64) -> Occupied<'a, K, V> {
-        let Self { table, hash } = self;
-        if table.needs_room() {
-            table.make_room(hash, &rehash);
+        if self.table.needs_room() {
+            self.table.make_room(self.hash, &rehash);
         }
+        // SAFETY: a table that needs no room has allocated.
+        unsafe { self.fill(key, value) }
+    }
+
+    /// Adds the entry and starts no growth, however full the table is.
+    pub(crate) fn insert_without_growing(self, key: K, value: V) {
+        self.table.allocate();
+        // SAFETY: the table has allocated.
+        unsafe { self.fill(key, value) };
+    }
+
+    /// # Safety
+    /// The table has allocated.
+    #[inline]
+    unsafe fn fill(self, key: K, value: V) -> Occupied<'a, K, V> {
+        let Self { table, hash } = self;
         // SAFETY: the table has allocated, and the hash's old bucket has been evacuated, so its
         // chain in the current array may be written. The cell is empty.
         unsafe {
