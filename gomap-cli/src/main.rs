@@ -2,6 +2,9 @@
 
 #![forbid(unsafe_code)]
 
+mod inspect;
+mod race;
+
 use std::io;
 use std::process::ExitCode;
 
@@ -16,7 +19,12 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Run a program whose threads share one map, and see whether it faults
+    Race(race::Args),
+    /// Draw a map's buckets, and follow its lookups, deletes and growth
+    Inspect(inspect::Args),
+}
 
 fn main() -> ExitCode {
     match run(Cli::parse()) {
@@ -31,7 +39,10 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
-    match cli.command {}
+    match cli.command {
+        Command::Race(args) => race::run(args),
+        Command::Inspect(args) => inspect::run(args),
+    }
 }
 
 fn is_broken_pipe(error: &anyhow::Error) -> bool {
