@@ -1,0 +1,256 @@
+//! Which map to use, and how far to trust that.
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::stats::{Spread, geometric_mean};
+use super::{Measurement, Report};
+use crate::entrant::MapInfo;
+use crate::text::{count, duration, figure, millions};
+use crate::workload::Hasher;
+
+/// A smaller lead than this is a tie however tight the rounds are: where a table lands in memory,
+/// and its code in the binary, is worth as much.
+pub(super) const SMALLEST_LEAD: f64 = 1.05;
+
+/// A spread wider than this share of the median, each way, is noise.
+const NOISY: f64 = 0.2;
+
+/// What a recommendation goes by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Goal {
+    /// The most operations a second.
+    #[default]
+    Throughput,
+    /// The lowest 99.9th percentile of a call's time.
+    Latency,
+    /// The fewest bytes for each entry.
+    Memory,
+}
+
+/// The map to use.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Recommendation {
+    /// Its name.
+    pub map: String,
+    /// What it was chosen by.
+    pub by: Goal,
+    /// Whether the rounds could not tell the best maps apart, so that the simplest was chosen.
+    pub tie: bool,
+    /// The maps in that tie, this one among them, the best first.
+    pub tied: Vec<String>,
+    /// The best map outside the tie.
+    pub runner_up: Option<String>,
+    /// How many times better than the runner-up it is.
+    pub margin: Option<f64>,
+    /// Why, in words.
+    pub reason: String,
+    /// The lines to paste.
+    pub usage: String,
+}
+
+impl Goal {
+    fn value(self, result: &Measurement, round: usize) -> Option<f64> {
+        let round = result.rounds.get(round)?;
+        match self {
+            Self::Throughput => Some(round.ops_per_sec()),
+            Self::Latency => round.latency_ns.map(|latency| latency.p999),
+            Self::Memory => result.bytes_per_entry,
+        }
+    }
+
+    /// How many times better `a` is than `b`.
+    fn lead(self, a: &Candidate<'_>, b: &Candidate<'_>) -> f64 {
+        match self {
+            Self::Throughput => a.spread.median / b.spread.median,
+            Self::Latency | Self::Memory => b.spread.median / a.spread.median,
+        }
+    }
+
+    fn show(self, candidate: &Candidate<'_>) -> String {
+        let value = candidate.spread.median;
+        match self {
+            Self::Throughput => format!("{} M ops/s", millions(value)),
+            Self::Latency => format!("{} at p99.9", duration(value)),
+            Self::Memory => format!("{} bytes an entry", figure(value)),
+        }
+    }
+
+    /// The noun, its superlative, and the words after "n times".
+    fn words(self) -> [&'static str; 3] {
+        match self {
+            Self::Throughput => ["throughput", "is the fastest", "as fast as"],
+            Self::Latency => ["latency", "has the lowest tail latency", "lower than"],
+            Self::Memory => ["memory", "takes the least memory", "smaller than"],
+        }
+    }
+}
+
+struct Candidate<'a> {
+    map: &'a MapInfo,
+    /// Of each round's geometric mean over the workloads.
+    spread: Spread,
+}
+
+fn candidates<'a>(report: &'a Report, goal: Goal) -> Vec<Candidate<'a>> {
+    let candidate = |map: &'a MapInfo| {
+        let results: Option<Vec<_>> = (0..report.cells.len())
+            .map(|cell| report.result(cell, &map.name))
+            .collect();
+        let results = results?;
+        let mean = |round| geometric_mean(results.iter().map(|result| goal.value(result, round)));
+        let rounds: Option<Vec<_>> = (0..results[0].rounds.len()).map(mean).collect();
+        Some(Candidate {
+            map,
+            spread: Spread::of(rounds?),
+        })
+    };
+    let mut all: Vec<_> = report.maps.iter().filter_map(candidate).collect();
+    let usable = |it: &Candidate<'_>| it.map.role.can_be_recommended();
+    if all.iter().any(usable) {
+        all.retain(usable);
+    }
+    all.sort_by(|a, b| a.spread.median.total_cmp(&b.spread.median));
+    if goal == Goal::Throughput {
+        all.reverse();
+    }
+    all
+}
+
+impl Recommendation {
+    pub(super) fn of(report: &Report, goal: Goal) -> Result<Self> {
+        let [noun, is_best, times] = goal.words();
+        let all = candidates(report, goal);
+        let Some(best) = all.first() else {
+            bail!(
+                "no map has a figure for {noun} in every workload, so none can be recommended by it"
+            )
+        };
+        let (tied, beaten): (Vec<_>, Vec<_>) = all.iter().partition(|it| {
+            it.spread.overlaps(&best.spread) || goal.lead(best, it) < SMALLEST_LEAD
+        });
+        let chosen = *tied
+            .iter()
+            .min_by_key(|it| it.map.complexity)
+            .unwrap_or(&best);
+        let name = &chosen.map.name;
+        let tie = tied.len() > 1;
+        let runner_up = beaten.iter().find(|it| goal.lead(chosen, it) > 1.0);
+        let margin = runner_up.map(|it| goal.lead(chosen, it));
+
+        let mut reason = if tie {
+            let each: Vec<_> = tied
+                .iter()
+                .map(|it| format!("{} ({})", it.map.name, goal.show(it)))
+                .collect();
+            format!(
+                "It is a tie on {noun} between {}: the rounds do not tell them apart. {name} is the simplest.",
+                each.join(" and ")
+            )
+        } else if all.len() == 1 {
+            format!(
+                "{name} ({}) had no rival that can be recommended.",
+                goal.show(chosen)
+            )
+        } else {
+            format!("{name} {is_best}, with {}.", goal.show(chosen))
+        };
+        if let (Some(other), Some(margin)) = (runner_up, margin) {
+            reason += &format!(
+                " It is {} times {times} {} ({}).",
+                figure(margin),
+                other.map.name,
+                goal.show(other)
+            );
+        }
+        if report.cells.len() > 1 {
+            reason += &format!(
+                " These are geometric means over {}.",
+                count(report.cells.len(), "workload")
+            );
+        }
+
+        let cell = &report.cells[0];
+        let own = report.cells.iter().all(|it| it.hasher == Hasher::Own)
+            && !chosen.map.usage_own_hasher.is_empty();
+        let usage = if own {
+            &chosen.map.usage_own_hasher
+        } else {
+            &chosen.map.usage
+        };
+        Ok(Self {
+            map: name.clone(),
+            by: goal,
+            tie,
+            tied: tied
+                .iter()
+                .filter(|_| tie)
+                .map(|it| it.map.name.clone())
+                .collect(),
+            runner_up: runner_up.map(|it| it.map.name.clone()),
+            margin,
+            reason,
+            usage: usage
+                .replace("{K}", &cell.key_type)
+                .replace("{V}", &cell.value_type),
+        })
+    }
+}
+
+pub(super) fn warnings(report: &Report) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if report.environment.debug_build {
+        warnings.push(
+            "this is a debug build, so the figures say little: build with --release".to_owned(),
+        );
+    }
+    let cores = report.environment.cores;
+    if let Some(threads) = report
+        .cells
+        .iter()
+        .map(|cell| cell.threads)
+        .max()
+        .filter(|&most| most > cores)
+    {
+        warnings.push(format!(
+            "there are more threads ({threads}) than cores ({cores}), so they take turns and meet less often: measure on the machine that will run them"
+        ));
+    }
+    if report.rounds < 5 {
+        warnings.push(format!(
+            "{} cannot show the spread well: use --rounds 5 or more",
+            count(report.rounds, "round")
+        ));
+    }
+    let pick = &report.recommendation;
+    let mut deciding = pick.tied.iter().chain([&pick.map]).chain(&pick.runner_up);
+    let noise = |map: &String| {
+        let spreads = report
+            .results
+            .iter()
+            .filter(|it| it.map == *map)
+            .map(Measurement::relative_spread);
+        Spread::of(spreads).median
+    };
+    if let Some(map) = deciding.find(|map| noise(map) > NOISY) {
+        warnings.push(format!(
+            "the run was noisy: {map}'s rounds vary by ±{:.0}%. Close other programs, or raise --time and --rounds",
+            noise(map) * 100.0
+        ));
+    }
+    let replayed = |result: &&Measurement| report.cells[result.cell].pattern.is_none();
+    if report
+        .results
+        .iter()
+        .filter(replayed)
+        .any(|it| it.final_len == 0 && it.hit_rate == Some(0.0))
+        && report
+            .cells
+            .iter()
+            .all(|it| it.name == report.workload.name)
+    {
+        warnings.push("every lookup missed, because nothing is ever stored: pass --preload if the log starts on a warm map".to_owned());
+    }
+    warnings
+}
