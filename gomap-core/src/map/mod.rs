@@ -235,10 +235,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
     #[inline]
     pub fn entry(&mut self, key: K) -> Entry<'_, K, V, S> {
         let hash = self.hasher.hash_one(&key);
-        let place = self
-            .table
-            .place(hash, |stored| key == *stored, rehash(&self.hasher));
-        Entry::new(place, &self.hasher, || key)
+        entry(&mut self.table, &self.hasher, hash, key)
     }
 
     /// Like [`entry`](Self::entry), but it builds an owned key only to insert it.
@@ -289,6 +286,19 @@ impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
 #[inline]
 pub fn rehash<K: Hash>(hasher: &impl BuildHasher) -> impl Fn(&K) -> u64 {
     |key| hasher.hash_one(key)
+}
+
+/// [`Map::entry`], with a ready hash.
+#[doc(hidden)]
+#[inline]
+pub fn entry<'a, K: Hash + Eq, V, S: BuildHasher>(
+    table: &'a mut Table<K, V>,
+    hasher: &'a S,
+    hash: u64,
+    key: K,
+) -> Entry<'a, K, V, S> {
+    let place = table.place(hash, |stored| key == *stored, rehash(hasher));
+    Entry::new(place, hasher, || key)
 }
 
 /// Go's assignment. Returns the entry that it replaced.

@@ -15,7 +15,7 @@ pub use locked::{Locked, Purpose, Summary, removed_by};
 pub use range::{Iter, Keys, Progress};
 
 pub use crate::cursor::{Cursor, Pending};
-pub use crate::map::rehash;
+pub use crate::map::{entry, rehash};
 pub use crate::table::{Hint, Intent, Occupied, Place, Table, Vacant, prefetch};
 
 /// std's and parking_lot's concurrency types, or loom's under `--cfg loom`.

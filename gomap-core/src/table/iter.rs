@@ -122,8 +122,20 @@ impl<K, V> IntoIterator for Table<K, V> {
     type Item = (K, V);
     type IntoIter = IntoIter<K, V>;
 
-    fn into_iter(mut self) -> IntoIter<K, V> {
-        let mut walk = self.random_walk();
+    fn into_iter(self) -> IntoIter<K, V> {
+        self.into_walk(Self::random_walk)
+    }
+}
+
+impl<K, V> Table<K, V> {
+    /// The entries, in the order of [`iter_in_place`](Self::iter_in_place).
+    pub fn into_iter_in_place(self) -> IntoIter<K, V> {
+        self.into_walk(Self::walk)
+    }
+
+    #[inline]
+    fn into_walk(mut self, start: impl FnOnce(&Self) -> Walk<K, V>) -> IntoIter<K, V> {
+        let mut walk = start(&self);
         self.count = 0;
         let store = self
             .store

@@ -1,0 +1,141 @@
+//! Batches: hash first, group by shard, take each lock once, and prefetch ahead.
+
+use std::hash::{BuildHasher, Hash};
+
+use gomap_core::shared::sync::random;
+use gomap_core::shared::{Intent, LOOKAHEAD, Table};
+
+use crate::ShardedMap;
+use crate::spread::index_among;
+
+/// The keys that are planned at a time, so that the plan stays in cache and no lock is held long.
+const CHUNK: usize = 2048;
+
+/// A key's hash, and its place in the chunk.
+type Step = (u64, u32);
+
+/// The order in which to take the keys of one chunk.
+#[derive(Default)]
+struct Plan {
+    steps: Vec<Step>,
+    hashes: Vec<u64>,
+    starts: Vec<u32>,
+}
+
+impl Plan {
+    /// Sorts by shard, keeping the order within each.
+    #[inline]
+    fn make(&mut self, hashes: impl ExactSizeIterator<Item = u64>, shards: usize) -> &[Step] {
+        self.steps.clear();
+        // With few keys for each shard, sorting costs more than the locks that it saves.
+        if shards == 1 || hashes.len() < shards / 2 {
+            self.steps.extend(hashes.zip(0..));
+        } else {
+            self.hashes.clear();
+            self.hashes.extend(hashes);
+            self.sort(shards);
+        }
+        &self.steps
+    }
+
+    fn sort(&mut self, shards: usize) {
+        // Each batch starts at its own shard, so that threads do not march in a convoy.
+        let first = index_among(shards, random());
+        let rank = |hash| index_among(shards, hash) ^ first;
+        self.starts.clear();
+        self.starts.resize(shards, 0);
+        self.hashes
+            .iter()
+            .for_each(|hash| self.starts[rank(*hash)] += 1);
+        let mut total = 0;
+        for start in &mut self.starts {
+            total += std::mem::replace(start, total);
+        }
+        self.steps.resize(self.hashes.len(), (0, 0));
+        for (hash, at) in self.hashes.iter().copied().zip(0..) {
+            let start = &mut self.starts[rank(hash)];
+            self.steps[*start as usize] = (hash, at);
+            *start += 1;
+        }
+    }
+}
+
+impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
+    fn shards_now(&self) -> usize {
+        self.spread.get().map_or(1, |spread| spread.count())
+    }
+
+    /// Runs `step` for each of `steps`, under the guard that `lock` gives for its hash.
+    #[inline]
+    fn follow<G>(
+        &self,
+        steps: &[Step],
+        intent: Intent,
+        lock: impl Fn(u64) -> G,
+        mut step: impl FnMut(&mut G, u64, usize),
+    ) {
+        let mut done = 0;
+        while let Some(&(first, _)) = steps.get(done) {
+            let mut guard = lock(first);
+            // The map cannot spread while a guard is held.
+            let spread = self.spread.get();
+            let shards = spread.map_or(1, |spread| spread.count());
+            while let Some(&(hash, at)) = steps
+                .get(done)
+                .filter(|step| index_among(shards, step.0 ^ first) == 0)
+            {
+                if let (Some(spread), Some(ahead)) = (spread, steps.get(done + LOOKAHEAD)) {
+                    spread.prefetch(ahead.0, intent);
+                }
+                step(&mut guard, hash, at as usize);
+                done += 1;
+            }
+        }
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn read_in_batches<R>(
+        &self,
+        keys: &[K],
+        read: impl Fn(&Table<K, V>, u64, &K) -> Option<R>,
+    ) -> Vec<Option<R>> {
+        let mut results = Vec::new();
+        results.resize_with(keys.len(), || None);
+        let inside = self.enter_to_read();
+        let mut plan = Plan::default();
+        for (keys, results) in keys.chunks(CHUNK).zip(results.chunks_mut(CHUNK)) {
+            let steps = plan.make(
+                keys.iter().map(|key| self.hasher.hash_one(key)),
+                self.shards_now(),
+            );
+            let lock = |hash| self.read_shard(hash, inside.is_nested());
+            self.follow(steps, Intent::Read, lock, |guard, hash, at| {
+                results[at] = read(guard.table(), hash, &keys[at])
+            });
+        }
+        results
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn write_in_batches<T>(
+        &self,
+        items: &mut [T],
+        key: impl Fn(&T) -> &K,
+        write: impl Fn(&mut Table<K, V>, &S, u64, &mut T),
+    ) {
+        let _inside = self.enter_to_write();
+        let mut plan = Plan::default();
+        for items in items.chunks_mut(CHUNK) {
+            let steps = plan.make(
+                items.iter().map(|item| self.hasher.hash_one(key(item))),
+                self.shards_now(),
+            );
+            let lock = |hash| self.write_shard(hash);
+            self.follow(steps, Intent::Write, lock, |guard, hash, at| {
+                write(guard.table_mut(), &self.hasher, hash, &mut items[at])
+            });
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! The locking that the core builds every method of `ConcurrentMap` from.
+
+use std::hash::{BuildHasher, Hash};
+use std::ops::ControlFlow;
+
+use gomap_core::shared::reentry::Inside;
+use gomap_core::shared::sync::atomic::Ordering::Relaxed;
+use gomap_core::shared::sync::random;
+use gomap_core::shared::{Locked, Progress, Purpose, Table};
+
+use crate::ShardedMap;
+use crate::shard::{ReadGuard, Several, Shard, WriteGuard};
+use crate::spread::Spread;
+
+/// Every index below `count`, once taken modulo it, from a random start.
+pub(crate) fn from_random_start(count: usize) -> std::ops::Range<usize> {
+    let start = random() as usize % count;
+    start..start + count
+}
+
+impl<K, V, S> ShardedMap<K, V, S> {
+    #[inline]
+    #[track_caller]
+    pub(crate) fn enter_to_read(&self) -> Inside {
+        Inside::reading(&self.spread)
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn enter_to_write(&self) -> Inside {
+        Inside::writing(&self.spread)
+    }
+
+    /// Runs a write of a whole table, and tells open ranges if it swept out NaNs.
+    pub(crate) fn sweep<G>(
+        &self,
+        mut guard: WriteGuard<'_, K, V>,
+        write: impl FnOnce(&mut Table<K, V>) -> G,
+    ) -> G {
+        let before = guard.table().sweeps();
+        let had_entries = !guard.table().is_empty();
+        let displaced = write(guard.table_mut());
+        if had_entries && guard.table().sweeps() != before {
+            self.sweeps.fetch_add(1, Relaxed);
+        }
+        displaced
+    }
+
+    /// Writes one of the shards whole, and drops what `write` returns after unlocking.
+    #[track_caller]
+    pub(crate) fn sweep_shard<G>(
+        &self,
+        spread: &Spread<K, V>,
+        index: usize,
+        write: impl FnOnce(&mut Table<K, V>) -> G,
+    ) {
+        let inside = self.enter_to_write();
+        let _displaced = self.sweep(Shard::write(spread.at(index), &self.quiet).0, write);
+        drop(inside);
+    }
+}
+
+impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
+    type Key = K;
+    type Value = V;
+    type Hasher = S;
+
+    #[inline]
+    fn count(&self) -> usize {
+        self.count_entries()
+    }
+
+    #[inline]
+    fn sweeps(&self) -> u32 {
+        self.sweeps.load(Relaxed)
+    }
+
+    #[inline]
+    fn read_key<Q: Hash + ?Sized, R>(
+        &self,
+        key: &Q,
+        _: Purpose,
+        read: impl FnOnce(&Table<K, V>, u64) -> R,
+    ) -> R {
+        let hash = self.hasher.hash_one(key);
+        let inside = self.enter_to_read();
+        read(self.read_shard(hash, inside.is_nested()).table(), hash)
+    }
+
+    #[inline]
+    fn peek<R>(&self, key: &K, read: impl FnOnce(&Table<K, V>, u64) -> Option<R>) -> Option<R> {
+        let hash = self.hasher.hash_one(key);
+        let _inside = self.enter_to_write();
+        let guard = self.read_shard(hash, false);
+        read(guard.table(), hash)
+    }
+
+    #[inline]
+    fn write_key<Q: Hash, R>(
+        &self,
+        key: Q,
+        write: impl FnOnce(&mut Table<K, V>, &S, u64, Q) -> R,
+    ) -> R {
+        let hash = self.hasher.hash_one(&key);
+        let _inside = self.enter_to_write();
+        let mut guard = self.write_shard(hash);
+        write(guard.table_mut(), &self.hasher, hash, key)
+    }
+
+    fn read_all<R>(&self, _: Purpose, read: impl FnOnce(&[&Table<K, V>], &S) -> R) -> R {
+        let inside = self.enter_to_read();
+        let guards = self.read_several(inside.is_nested(), |count| (0..count).collect());
+        let tables: Several<_> = guards.iter().map(ReadGuard::table).collect();
+        read(&tables, &self.hasher)
+    }
+
+    fn read_each<B>(&self, mut read: impl FnMut(&Table<K, V>) -> ControlFlow<B>) -> ControlFlow<B> {
+        let inside = self.enter_to_read();
+        let lock = |shard| Shard::read(shard, &self.quiet, inside.is_nested());
+        self.unless_spread(lock, |guard| read(guard.table()))
+            .unwrap_or_else(|spread| {
+                from_random_start(spread.count())
+                    .try_for_each(|index| read(lock(spread.at(index % spread.count()).0).table()))
+            })
+    }
+
+    fn write_each<G>(&self, mut write: impl FnMut(&mut Table<K, V>, &S) -> G) {
+        let inside = self.enter_to_write();
+        let lock = |shard| Shard::write((shard, None), &self.quiet).0;
+        let outcome = self.unless_spread(lock, |guard| {
+            self.sweep(guard, |table| write(table, &self.hasher))
+        });
+        drop(inside);
+        if let Err(spread) = outcome {
+            for index in 0..spread.count() {
+                self.sweep_shard(spread, index, |table| write(table, &self.hasher));
+            }
+        }
+    }
+
+    fn refill<T>(&self, progress: &mut Progress<K, T>, item: fn(&V) -> T) -> bool
+    where
+        K: Clone,
+    {
+        let Progress { cursor, tables, .. } = progress;
+        let inside = self.enter_to_read();
+        let lock = |shard| Shard::read(shard, &self.quiet, inside.is_nested());
+        // A map that has not spread is small. Taking all its keys at once means that a range never
+        // has to find its place again among the new shards.
+        let outcome = self.unless_spread(lock, |guard| {
+            tables.replace(0..0).is_none()
+                && cursor.fill_at_once(guard.table(), self.sweeps(), item)
+        });
+        outcome.unwrap_or_else(|spread| {
+            let left = tables.get_or_insert_with(|| from_random_start(spread.count()));
+            while left.start < left.end {
+                let guard = lock(spread.at(left.start % spread.count()).0);
+                if cursor.refill(guard.table(), &self.hasher, self.sweeps(), item) {
+                    return true;
+                }
+                left.start += 1;
+                cursor.restart();
+            }
+            false
+        })
+    }
+
+    fn with_tables(
+        &self,
+        mut tables: impl ExactSizeIterator<Item = Table<K, V>>,
+        hasher: S,
+    ) -> Self {
+        match self.spread.get() {
+            Some(_) => {
+                Self::from_parts(Table::new(), Some(Spread::new(tables)), hasher, self.shards)
+            }
+            None => Self::from_parts(tables.next().unwrap_or_default(), None, hasher, self.shards),
+        }
+    }
+
+    #[inline]
+    fn read_batch<R>(
+        &self,
+        keys: &[K],
+        read: impl Fn(&Table<K, V>, u64, &K) -> Option<R>,
+    ) -> Vec<Option<R>> {
+        self.read_in_batches(keys, read)
+    }
+
+    #[inline]
+    fn write_batch<T>(
+        &self,
+        items: &mut [T],
+        key: impl Fn(&T) -> &K,
+        write: impl Fn(&mut Table<K, V>, &S, u64, &mut T),
+    ) {
+        self.write_in_batches(items, key, write);
+    }
+}

@@ -1,0 +1,288 @@
+//! A shard's reader-writer lock: one atomic operation when free, and none for a steady reader.
+//!
+//! # Writers
+//!
+//! `writer` is `FREE`, `ACTIVE`, or a pending turn. A writer sets `ACTIVE` and then looks for
+//! readers; a reader shows itself and then looks at `writer`. All four steps are sequentially
+//! consistent, so at least one side sees the other. A writer that sees readers steps back to a
+//! pending turn, waits for them to leave, and tries again. So `ACTIVE` is never held while waiting,
+//! and a reader that is already inside the map can ignore pending writers without deadlock.
+//!
+//! # Readers
+//!
+//! A reader shows itself in one of three places:
+//!
+//! - the `seat`, which it takes with one swap and leaves with a plain store;
+//! - the `crowd`, a count for when the seat is taken;
+//! - a [slot](slots) of its own, if its bit is in `marks`. That writes no shared cache line.
+//!
+//! A reader gets its bit after the shard has seen a streak of reads with no write, and each write
+//! takes all bits away. So a writer checks only the slots of threads that have read since the last
+//! write, and a shard that is often written has no marks at all.
+//!
+//! # Fairness
+//!
+//! A new reader waits out one pending turn, so readers cannot starve a writer. It then shows itself
+//! and stays while any `ACTIVE` writer finishes, so writers cannot starve it.
+
+mod park;
+mod quiet;
+mod slots;
+
+use gomap_core::shared::sync::atomic::{
+    AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize, Ordering::*,
+};
+use gomap_core::shared::sync::random;
+use park::Parking;
+pub(crate) use quiet::Quiet;
+
+const FREE: u16 = 0;
+const ACTIVE: u16 = 1;
+
+/// The reads in a row that earn a reader its mark. A mark costs the next writer about two cache
+/// misses, which is what this many unmarked reads cost.
+const STREAK: u8 = if cfg!(loom) { 1 } else { 4 };
+
+#[derive(Default)]
+pub(crate) struct Lock {
+    writer: AtomicU16,
+    parking: Parking,
+    streak: AtomicU8,
+    crowd: AtomicU32,
+    seat: AtomicUsize,
+    marks: AtomicU64,
+}
+
+/// A read lock, released when dropped.
+pub(crate) struct Reading<'a> {
+    lock: &'a Lock,
+    /// The seat or the slot that shows this reader. Without one it is in the crowd.
+    shown_in: Option<&'a AtomicUsize>,
+    /// A slot belongs to its thread.
+    on_this_thread: std::marker::PhantomData<*const ()>,
+}
+
+/// The write lock, released when dropped.
+pub(crate) struct Writing<'a>(&'a Lock);
+
+/// Orders a sequentially consistent write before the loads after it. Hardware and the language do
+/// that unaided, but loom models it only through a fence.
+#[inline(always)]
+fn then_look() {
+    #[cfg(loom)]
+    gomap_core::shared::sync::atomic::fence(SeqCst);
+}
+
+impl Lock {
+    /// Locks for reading. With `barge` it does not queue behind a pending writer, which a thread
+    /// that holds another read lock of the map must not.
+    #[inline]
+    pub(crate) fn read<'a>(&'a self, quiet: &Quiet, barge: bool) -> Reading<'a> {
+        if let Some(reading) = self.read_marked(quiet) {
+            return reading;
+        }
+        let reading = self.show_reader();
+        let reading = if self.writer.load(SeqCst) == FREE {
+            reading
+        } else {
+            self.wait_to_read(reading, barge)
+        };
+        // Readers may lose each other's counts, which only lengthens the streak.
+        match self.streak.load(Relaxed) {
+            STREAK.. => self.mark(),
+            streak => self.streak.store(streak + 1, Relaxed),
+        }
+        reading
+    }
+
+    #[inline]
+    fn read_marked<'a>(&'a self, quiet: &Quiet) -> Option<Reading<'a>> {
+        let (slot, bit) = slots::mine();
+        if self.marks.load(Relaxed) & bit == 0 {
+            return None;
+        }
+        // The slot is in use if this read is nested in another.
+        let slot = slot.filter(|slot| slot.load(Relaxed) == 0)?;
+        quiet.announce(slot, self.address());
+        let reading = self.reading(Some(slot));
+        // The mark is checked again, after `writer`. A writer that comes later finds the mark and
+        // so the slot. One that came and went has cleared the mark, and if another thread has set
+        // it since, this load acquires from that thread, which acquired from the writer.
+        (self.writer.load(SeqCst) == FREE && self.marks.load(SeqCst) & bit != 0).then_some(reading)
+    }
+
+    #[inline]
+    fn show_reader(&self) -> Reading<'_> {
+        let seated = self.seat.swap(1, SeqCst) == 0;
+        if !seated {
+            // It cannot wrap: each reader counted here has a stack frame of its own.
+            self.crowd.fetch_add(1, SeqCst);
+        }
+        then_look();
+        self.reading(seated.then_some(&self.seat))
+    }
+
+    #[cold]
+    fn wait_to_read<'a>(&'a self, mut reading: Reading<'a>, barge: bool) -> Reading<'a> {
+        if !barge && self.writer.load(Relaxed) > ACTIVE {
+            drop(reading);
+            self.wait_out_pending_writer();
+            reading = self.show_reader();
+        }
+        // Any writer that turns `ACTIVE` after this load sees the reader, and steps back.
+        self.parking
+            .wait_until(|| self.writer.load(SeqCst) != ACTIVE);
+        reading
+    }
+
+    /// Lets a writer that is waiting for readers have its turn. The caller holds no lock of the map.
+    #[inline]
+    pub(crate) fn wait_out_pending_writer(&self) {
+        let turn = self.writer.load(Relaxed);
+        if turn > ACTIVE {
+            self.parking
+                .wait_until(|| self.writer.load(Relaxed) != turn);
+        }
+    }
+
+    /// Called from the seat or the crowd. A writer checks those before `marks`, so it sees either
+    /// this reader or its mark.
+    #[inline(never)]
+    fn mark(&self) {
+        Quiet::disturbed();
+        let bit = slots::claim();
+        if self.marks.load(Relaxed) & bit != bit {
+            self.marks.fetch_or(bit, SeqCst);
+        }
+    }
+
+    #[inline]
+    fn reading<'a>(&'a self, shown_in: Option<&'a AtomicUsize>) -> Reading<'a> {
+        Reading {
+            lock: self,
+            shown_in,
+            on_this_thread: std::marker::PhantomData,
+        }
+    }
+
+    #[inline]
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    /// Locks for writing, and tells whether it met another thread.
+    #[inline]
+    pub(crate) fn write(&self, quiet: &Quiet) -> (Writing<'_>, bool) {
+        let claimed = self
+            .writer
+            .compare_exchange(FREE, ACTIVE, SeqCst, Relaxed)
+            .is_ok();
+        then_look();
+        let alone = claimed && !self.has_counted_readers() && self.marks.load(SeqCst) == 0;
+        let contended = !alone && self.write_slowly(quiet, claimed);
+        self.streak.store(0, Relaxed);
+        (Writing(self), contended)
+    }
+
+    #[cold]
+    fn write_slowly(&self, quiet: &Quiet, claimed: bool) -> bool {
+        if !claimed {
+            self.claim(ACTIVE);
+        }
+        let met_readers = activate(&[self], quiet);
+        met_readers || !claimed
+    }
+
+    /// Locks all of `locks` for writing at one moment. Every caller lists them in the same order.
+    pub(crate) fn write_all<'a>(
+        locks: &[&'a Self],
+        quiet: &Quiet,
+    ) -> impl Iterator<Item = Writing<'a>> {
+        let turn = pending_turn();
+        for lock in locks {
+            lock.claim(turn);
+        }
+        set_writers(locks, ACTIVE);
+        activate(locks, quiet);
+        locks.iter().map(|lock| Writing(lock))
+    }
+
+    /// Takes `writer` from other writers.
+    fn claim(&self, state: u16) {
+        while self
+            .writer
+            .compare_exchange(FREE, state, SeqCst, Relaxed)
+            .is_err()
+        {
+            self.parking
+                .wait_until(|| self.writer.load(Relaxed) == FREE);
+        }
+        then_look();
+    }
+
+    #[inline]
+    fn has_counted_readers(&self) -> bool {
+        self.seat.load(SeqCst) != 0 || self.crowd.load(SeqCst) != 0
+    }
+
+    fn has_readers(&self, quiet: &Quiet) -> bool {
+        self.has_counted_readers()
+            || match self.marks.load(SeqCst) {
+                0 => false,
+                marks => {
+                    quiet.end();
+                    slots::any_holds(marks, self.address())
+                }
+            }
+    }
+}
+
+/// Given locks that are `ACTIVE`, returns once they are so with no reader in any. Tells whether it
+/// had to wait.
+fn activate(locks: &[&Lock], quiet: &Quiet) -> bool {
+    let mut turn = None;
+    while locks.iter().any(|lock| lock.has_readers(quiet)) {
+        set_writers(locks, *turn.get_or_insert_with(pending_turn));
+        locks.iter().for_each(|lock| lock.parking.wake());
+        for lock in locks {
+            lock.parking.wait_until(|| !lock.has_readers(quiet));
+        }
+        set_writers(locks, ACTIVE);
+    }
+    for lock in locks {
+        lock.marks.store(0, Relaxed);
+        lock.streak.store(0, Relaxed);
+    }
+    turn.is_some()
+}
+
+fn set_writers(locks: &[&Lock], state: u16) {
+    locks
+        .iter()
+        .for_each(|lock| lock.writer.store(state, SeqCst));
+    then_look();
+}
+
+/// A state above `ACTIVE` that a waiting reader can tell from the turn before.
+fn pending_turn() -> u16 {
+    random() as u16 | 2
+}
+
+impl Drop for Reading<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        match self.shown_in {
+            Some(place) => place.store(0, Release),
+            None => drop(self.lock.crowd.fetch_sub(1, Release)),
+        }
+        self.lock.parking.wake();
+    }
+}
+
+impl Drop for Writing<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.writer.store(FREE, Release);
+        self.0.parking.wake();
+    }
+}

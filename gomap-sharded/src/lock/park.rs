@@ -1,0 +1,119 @@
+//! Waiting for a lock: a short spin, then sleep, since threads often outnumber cores.
+//!
+//! A lock is released with a plain store, followed by a plain load of `parked`. The processor may
+//! do the load first, and so miss a waiter that sets the flag at that very moment. A fence there
+//! would double the cost of every call. Instead the waiter sleeps with a timeout, which is short
+//! just after it has set the flag, the only time when it can be missed.
+
+use gomap_core::shared::sync::atomic::{AtomicBool, Ordering::*, fence};
+
+#[derive(Default)]
+pub(super) struct Parking {
+    parked: AtomicBool,
+    #[cfg(loom)]
+    lot: (loom::sync::Mutex<()>, loom::sync::Condvar),
+}
+
+impl Parking {
+    /// Wakes every waiter. Call it after a change that one may be waiting for.
+    #[inline]
+    pub(super) fn wake(&self) {
+        // loom has no timeouts, so there a fence closes the window that they cover.
+        #[cfg(loom)]
+        fence(SeqCst);
+        if self.parked.load(Relaxed) {
+            self.wake_all();
+        }
+    }
+
+    #[cold]
+    fn wake_all(&self) {
+        self.parked.store(false, Relaxed);
+        self.unpark();
+    }
+
+    /// Returns once `ready` has been true.
+    #[inline]
+    pub(super) fn wait_until(&self, mut ready: impl FnMut() -> bool) {
+        if !ready() {
+            self.wait(&mut ready);
+        }
+    }
+
+    #[cold]
+    fn wait(&self, ready: &mut dyn FnMut() -> bool) {
+        let backoff = crossbeam_utils::Backoff::new();
+        while !cfg!(loom) && !backoff.is_completed() {
+            backoff.snooze();
+            if ready() {
+                return;
+            }
+        }
+        let mut timeouts = 0;
+        loop {
+            if !self.parked.swap(true, Relaxed) {
+                timeouts = 0;
+            }
+            fence(SeqCst);
+            if ready() {
+                return;
+            }
+            timeouts = if self.sleep(timeouts) {
+                0
+            } else {
+                timeouts + 1
+            };
+        }
+    }
+}
+
+#[cfg(not(loom))]
+#[allow(unsafe_code)]
+impl Parking {
+    /// Sleeps unless a wake has cleared the flag. Returns false if it timed out.
+    fn sleep(&self, timeouts: u32) -> bool {
+        use parking_lot_core::{DEFAULT_PARK_TOKEN, ParkResult, park};
+        use std::time::{Duration, Instant};
+
+        let deadline = Instant::now() + Duration::from_micros(100 << (2 * timeouts.min(5)));
+        let still_parked = || self.parked.load(Relaxed);
+        // SAFETY: the key is this value's address, and no closure panics or parks.
+        let outcome = unsafe {
+            park(
+                self.key(),
+                still_parked,
+                || {},
+                |_, _| {},
+                DEFAULT_PARK_TOKEN,
+                Some(deadline),
+            )
+        };
+        outcome != ParkResult::TimedOut
+    }
+
+    fn unpark(&self) {
+        // SAFETY: the key is this value's address.
+        unsafe { parking_lot_core::unpark_all(self.key(), parking_lot_core::DEFAULT_UNPARK_TOKEN) };
+    }
+
+    fn key(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+}
+
+/// The same two steps on loom's condition variable, as loom has no parking_lot.
+#[cfg(loom)]
+impl Parking {
+    fn sleep(&self, _timeouts: u32) -> bool {
+        let queue = self.lot.0.lock().unwrap();
+        if self.parked.load(Relaxed) {
+            drop(self.lot.1.wait(queue));
+        }
+        true
+    }
+
+    fn unpark(&self) {
+        let _queue = self.lot.0.lock().unwrap();
+        self.lot.1.notify_all();
+    }
+}

@@ -1,0 +1,174 @@
+//! Reads with no atomic operation at all, in a map that nobody is writing.
+//!
+//! A reader's store to its slot must be visible before it looks at the lock, which takes a fence
+//! that costs more than the lookup. In a *quiet* map readers leave the fence out, and the first
+//! writer that has slots to check makes every thread of the process run one, with Linux's
+//! `membarrier`. That is slow, and slower with more cores, so the process as a whole lets a map
+//! turn quiet only once in a hundred times what the last barrier took.
+//!
+//! A reader stores to its slot, loads `state`, and then loads the lock. A writer stores to the
+//! lock, loads `state`, and then loads the slots. If the reader saw `QUIET`:
+//!
+//! - and the writer saw an earlier `FENCED`, the writer's store comes before both loads of `state`
+//!   in the sequentially consistent order, so the reader sees it;
+//! - otherwise the writer goes on only after a barrier that began once `state` had left `QUIET`.
+//!   The reader's load came before that barrier reached it, so its store did too, and the writer
+//!   sees it.
+
+use std::cell::Cell;
+use std::sync::atomic::compiler_fence;
+
+use gomap_core::shared::sync::atomic::{AtomicU8, AtomicUsize, Ordering::*};
+use gomap_core::shared::sync::{Mutex, thread_local};
+
+const FENCED: u8 = 0;
+const QUIET: u8 = 1;
+const ENDING: u8 = 2;
+
+/// The fenced reads that a thread makes between attempts to turn a map quiet.
+const PATIENCE: u32 = if cfg!(loom) { 1 } else { 4096 };
+
+thread_local! {
+    static FENCED_READS: Cell<u32> = const { Cell::new(0) };
+}
+
+pub(crate) struct Quiet {
+    state: AtomicU8,
+    /// Only its holder leaves `QUIET` or `ENDING`, so no barrier is credited to a later spell.
+    ending: Mutex<()>,
+}
+
+impl Quiet {
+    #[inline]
+    pub(crate) fn new() -> Self {
+        barrier::prepare();
+        Self {
+            state: AtomicU8::new(FENCED),
+            ending: Mutex::new(()),
+        }
+    }
+
+    /// Shows a reader of the lock at `address` in `slot`, ahead of the caller's next loads.
+    #[inline]
+    pub(super) fn announce(&self, slot: &AtomicUsize, address: usize) {
+        slot.store(address, Release);
+        compiler_fence(SeqCst);
+        if self.state.load(SeqCst) != QUIET {
+            slot.swap(address, SeqCst);
+            self.count_fenced_read();
+        }
+        compiler_fence(SeqCst);
+        // loom has no barrier that reaches other threads, so there a quiet reader fences too.
+        super::then_look();
+    }
+
+    #[inline]
+    fn count_fenced_read(&self) {
+        let reads = FENCED_READS.with(|reads| {
+            reads.set(reads.get().wrapping_add(1));
+            reads.get()
+        });
+        if reads.is_multiple_of(PATIENCE) {
+            self.try_to_begin();
+        }
+    }
+
+    /// Tells that this thread has met a write, so that its run of reads starts again.
+    #[inline]
+    pub(super) fn disturbed() {
+        FENCED_READS.with(|reads| reads.set(0));
+    }
+
+    #[cold]
+    fn try_to_begin(&self) {
+        if barrier::book() {
+            let _ = self.state.compare_exchange(FENCED, QUIET, SeqCst, Relaxed);
+        }
+    }
+
+    /// Makes sure that the slots show every reader that could have missed the caller's lock.
+    #[inline]
+    pub(super) fn end(&self) {
+        if self.state.load(SeqCst) != FENCED {
+            self.end_slowly();
+        }
+    }
+
+    #[cold]
+    fn end_slowly(&self) {
+        let _ending = self.ending.lock();
+        if self.state.load(SeqCst) == QUIET {
+            self.state.store(ENDING, SeqCst);
+            barrier::run();
+            self.state.store(FENCED, SeqCst);
+        }
+    }
+}
+
+#[cfg(all(target_os = "linux", not(loom), not(miri)))]
+mod barrier {
+    use std::sync::LazyLock;
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+    use std::time::Instant;
+
+    use rustix::io::Errno;
+    use rustix::thread::{MembarrierCommand, membarrier};
+
+    /// When the process registered for barriers, if the kernel let it.
+    static REGISTERED: LazyLock<Option<Instant>> = LazyLock::new(|| {
+        membarrier(MembarrierCommand::RegisterPrivateExpedited)
+            .ok()
+            .map(|()| Instant::now())
+    });
+    /// Both in microseconds, the second since `REGISTERED`.
+    static LAST_COST: AtomicU64 = AtomicU64::new(0);
+    static NEXT_BOOKING: AtomicU64 = AtomicU64::new(0);
+
+    /// Registering can take milliseconds, so it is done with the first map and not in a read.
+    #[inline]
+    pub fn prepare() {
+        LazyLock::force(&REGISTERED);
+    }
+
+    /// Whether the process can afford one more barrier.
+    pub fn book() -> bool {
+        let Some(registered) = *REGISTERED else {
+            return false;
+        };
+        let now = registered.elapsed().as_micros() as u64;
+        // The cap is for a barrier that was slow only because a thread was descheduled.
+        let pause = (100 * LAST_COST.load(Relaxed)).clamp(200, 20_000);
+        NEXT_BOOKING
+            .fetch_update(Relaxed, Relaxed, |next| {
+                (now >= next).then_some(now + pause)
+            })
+            .is_ok()
+    }
+
+    pub fn run() {
+        let start = Instant::now();
+        while let Err(error) = membarrier(MembarrierCommand::PrivateExpedited) {
+            if error != Errno::NOMEM {
+                // Readers may be inside unseen, so the write can neither go on nor be undone.
+                eprintln!("fatal error: membarrier was allowed and now fails: {error}");
+                std::process::abort();
+            }
+        }
+        LAST_COST.store(start.elapsed().as_micros() as u64, Relaxed);
+    }
+}
+
+/// Without a barrier no map turns quiet. Under loom, both sides use an ordinary fence.
+#[cfg(not(all(target_os = "linux", not(loom), not(miri))))]
+mod barrier {
+    #[inline]
+    pub fn prepare() {}
+
+    pub fn book() -> bool {
+        cfg!(loom)
+    }
+
+    pub fn run() {
+        super::super::then_look();
+    }
+}

@@ -1,0 +1,106 @@
+//! A cache line for each reading thread, where it shows which lock it is reading under.
+//!
+//! The slots serve all maps. A thread keeps its slot until it exits. One that finds none left reads
+//! through each lock's seat and crowd instead.
+
+use std::cell::Cell;
+
+use crossbeam_utils::CachePadded;
+use gomap_core::shared::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
+use gomap_core::shared::sync::thread_local;
+
+/// Slots whose indexes agree modulo this share a bit of a lock's marks.
+const MARK_BITS: usize = if cfg!(loom) { 2 } else { u64::BITS as usize };
+const COUNT: usize = if cfg!(loom) { 4 } else { 256 };
+
+struct Slot {
+    /// The address of a lock, or 0.
+    reading: AtomicUsize,
+    owned: AtomicBool,
+}
+
+#[cfg(not(loom))]
+static SLOTS: [CachePadded<Slot>; COUNT] = [const {
+    CachePadded::new(Slot {
+        reading: AtomicUsize::new(0),
+        owned: AtomicBool::new(false),
+    })
+}; COUNT];
+
+#[cfg(loom)]
+loom::lazy_static! {
+    static ref SLOTS: [CachePadded<Slot>; COUNT] = std::array::from_fn(|_| {
+        CachePadded::new(Slot { reading: AtomicUsize::new(0), owned: AtomicBool::new(false) })
+    });
+}
+
+thread_local! {
+    /// This thread's slot and its bit in a lock's marks.
+    static MINE: Cell<(Option<&'static AtomicUsize>, u64)> = const { Cell::new((None, 0)) };
+    /// Kept apart from `MINE`, as a local with a destructor is slower to reach.
+    static LEASE: Lease = const { Lease { slot: Cell::new(None), wait: Cell::new(0) } };
+}
+
+struct Lease {
+    slot: Cell<Option<&'static Slot>>,
+    /// Calls to let pass before searching a full table again.
+    wait: Cell<u32>,
+}
+
+// loom drops its statics before the main thread's locals.
+#[cfg(not(loom))]
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some(slot) = self.slot.get() {
+            MINE.set((None, 0));
+            slot.owned.store(false, Release);
+        }
+    }
+}
+
+/// This thread's slot and bit. Without a slot, the bit is 0.
+#[inline]
+pub(super) fn mine() -> (Option<&'static AtomicUsize>, u64) {
+    MINE.with(Cell::get)
+}
+
+/// This thread's bit, after taking a slot if it has none and one is free.
+#[inline]
+pub(super) fn claim() -> u64 {
+    if mine().1 == 0 {
+        // A thread that is exiting goes without.
+        let _ = LEASE.try_with(Lease::find_slot);
+    }
+    mine().1
+}
+
+impl Lease {
+    #[cold]
+    fn find_slot(&self) {
+        if let Some(wait) = self.wait.get().checked_sub(1) {
+            return self.wait.set(wait);
+        }
+        let take = |slot: &Slot| !slot.owned.load(Relaxed) && !slot.owned.swap(true, Acquire);
+        match SLOTS.iter().enumerate().find(|(_, slot)| take(slot)) {
+            Some((index, slot)) => {
+                self.slot.set(Some(slot));
+                MINE.with(|mine| mine.set((Some(&slot.reading), 1 << (index % MARK_BITS))));
+            }
+            None => self.wait.set(1 << 16),
+        }
+    }
+}
+
+/// Whether any slot under `marks` shows a reader of the lock at `address`.
+pub(super) fn any_holds(mut marks: u64, address: usize) -> bool {
+    while marks != 0 {
+        let mut slots = SLOTS[marks.trailing_zeros() as usize..]
+            .iter()
+            .step_by(MARK_BITS);
+        if slots.any(|slot| slot.reading.load(SeqCst) == address) {
+            return true;
+        }
+        marks &= marks - 1;
+    }
+    false
+}

@@ -1,0 +1,164 @@
+//! rayon's traits, and parallel walks, with a shard as the unit of work.
+
+use std::hash::{BuildHasher, Hash};
+
+use gomap_core::shared::{self, Presize, removed_by};
+use rayon::iter::plumbing::UnindexedConsumer;
+use rayon::prelude::*;
+
+use crate::spread::Spread;
+use crate::{ConcurrentMap, ShardedMap};
+
+impl<K: Hash + Eq + Send + Sync, V: Send + Sync, S: BuildHasher + Clone + Sync>
+    ShardedMap<K, V, S>
+{
+    /// The shards, if other threads can read them now. They could not if this one is inside the
+    /// map and a writer is waiting for it.
+    #[track_caller]
+    fn shards_to_hand_out(&self) -> Option<&Spread<K, V>> {
+        let nested = self.enter_to_read().is_nested();
+        self.spread.get().filter(|_| !nested)
+    }
+
+    fn visit_shard(&self, spread: &Spread<K, V>, index: usize, mut visit: impl FnMut(&K, &V)) {
+        let inside = self.enter_to_read();
+        let guard = spread.at(index).0.read(&self.quiet, inside.is_nested());
+        guard
+            .table()
+            .iter()
+            .for_each(|(key, value)| visit(key, value));
+    }
+
+    /// [`for_each`](ConcurrentMap::for_each) on rayon's threads, without copying.
+    #[track_caller]
+    pub fn par_for_each(&self, visit: impl Fn(&K, &V) + Sync) {
+        match self.shards_to_hand_out() {
+            Some(spread) => (0..spread.count())
+                .into_par_iter()
+                .for_each(|index| self.visit_shard(spread, index, &visit)),
+            None => self.for_each(visit),
+        }
+    }
+
+    /// [`retain_mut`](ConcurrentMap::retain_mut) on rayon's threads.
+    #[track_caller]
+    pub fn par_retain(&self, keep: impl Fn(&K, &mut V) -> bool + Sync) {
+        // The workers would wait for ever if this thread were inside the map.
+        drop(self.enter_to_write());
+        let Some(spread) = self.spread.get() else {
+            return self.retain_mut(keep);
+        };
+        (0..spread.count()).into_par_iter().for_each(|index| {
+            let mut removed = Vec::new();
+            self.sweep_shard(spread, index, |table| {
+                removed_by(table, &keep, &mut removed)
+            });
+        });
+    }
+}
+
+/// Copies of a [`ShardedMap`]'s entries, in parallel. Each shard is copied at one moment, and no
+/// lock is held while the consumer runs, so it may write to the map.
+#[must_use = "iterators are lazy"]
+pub struct ParIter<'a, K, V, S>(&'a ShardedMap<K, V, S>);
+
+impl<'a, K, V, S> IntoParallelIterator for &'a ShardedMap<K, V, S>
+where
+    ParIter<'a, K, V, S>: ParallelIterator<Item = (K, V)>,
+    (K, V): Send,
+{
+    type Item = (K, V);
+    type Iter = ParIter<'a, K, V, S>;
+
+    fn into_par_iter(self) -> Self::Iter {
+        ParIter(self)
+    }
+}
+
+impl<K, V, S> ParallelIterator for ParIter<'_, K, V, S>
+where
+    K: Hash + Eq + Clone + Send + Sync,
+    V: Clone + Send + Sync,
+    S: BuildHasher + Clone + Sync,
+{
+    type Item = (K, V);
+
+    fn drive_unindexed<C: UnindexedConsumer<(K, V)>>(self, consumer: C) -> C::Result {
+        let map = self.0;
+        let Some(spread) = map.shards_to_hand_out() else {
+            let mut entries = Vec::with_capacity(map.len());
+            map.for_each(|key, value| entries.push((key.clone(), value.clone())));
+            return entries.into_par_iter().drive_unindexed(consumer);
+        };
+        let copy_shard = |index| {
+            let mut entries = Vec::with_capacity(spread.at(index).0.len());
+            map.visit_shard(spread, index, |key, value| {
+                entries.push((key.clone(), value.clone()))
+            });
+            entries
+        };
+        (0..spread.count())
+            .into_par_iter()
+            .flat_map_iter(copy_shard)
+            .drive_unindexed(consumer)
+    }
+}
+
+impl<K: Send, V: Send, S> IntoParallelIterator for ShardedMap<K, V, S> {
+    type Item = (K, V);
+    type Iter = rayon::iter::FlattenIter<rayon::vec::IntoIter<shared::Table<K, V>>>;
+
+    fn into_par_iter(self) -> Self::Iter {
+        self.into_tables().into_par_iter().flatten_iter()
+    }
+}
+
+/// Of several entries with one key, any one's value may stay.
+impl<K, V, S> ParallelExtend<(K, V)> for &ShardedMap<K, V, S>
+where
+    K: Hash + Eq + Send + Sync,
+    V: Send + Sync,
+    S: BuildHasher + Clone + Sync,
+{
+    #[track_caller]
+    fn par_extend<I: IntoParallelIterator<Item = (K, V)>>(&mut self, entries: I) {
+        const BATCH: usize = 2048;
+        drop(self.enter_to_write());
+        let gather = |mut batch: Vec<_>, entry| {
+            batch.push(entry);
+            if batch.len() == BATCH {
+                self.insert_many(batch.drain(..));
+            }
+            batch
+        };
+        entries
+            .into_par_iter()
+            .fold(Vec::new, gather)
+            .for_each(|rest| shared::extend(*self, rest));
+    }
+}
+
+impl<K, V, S> ParallelExtend<(K, V)> for ShardedMap<K, V, S>
+where
+    K: Hash + Eq + Send + Sync,
+    V: Send + Sync,
+    S: BuildHasher + Clone + Sync,
+{
+    fn par_extend<I: IntoParallelIterator<Item = (K, V)>>(&mut self, entries: I) {
+        <&Self>::par_extend(&mut &*self, entries);
+    }
+}
+
+impl<K, V, S> FromParallelIterator<(K, V)> for ShardedMap<K, V, S>
+where
+    K: Hash + Eq + Send + Sync,
+    V: Send + Sync,
+    S: BuildHasher + Clone + Default + Sync,
+{
+    fn from_par_iter<I: IntoParallelIterator<Item = (K, V)>>(entries: I) -> Self {
+        let entries = entries.into_par_iter();
+        let mut map = Self::presized(entries.opt_len().unwrap_or(0));
+        map.par_extend(entries);
+        map
+    }
+}

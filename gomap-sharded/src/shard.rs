@@ -1,0 +1,179 @@
+//! One table under one lock, in one cache line.
+
+use gomap_core::shared::sync::UnsafeCell;
+use gomap_core::shared::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use gomap_core::shared::{Hint, Table};
+use smallvec::SmallVec;
+
+use crate::lock::{Lock, Quiet, Reading, Writing};
+
+pub(crate) struct Shard<K, V> {
+    lock: Lock,
+    /// The table's length at its last unlock.
+    len: AtomicUsize,
+    table: UnsafeCell<Table<K, V>>,
+}
+
+// SAFETY: the lock lends the table to many readers or to one writer, as an `RwLock` does.
+unsafe impl<K: Send + Sync, V: Send + Sync> Sync for Shard<K, V> {}
+
+/// Where a shard's array is, kept in a line that is rarely written, so that a caller can prefetch
+/// its bucket while it waits for the lock's line.
+pub(crate) struct Signpost(AtomicU64);
+
+impl Signpost {
+    pub(crate) fn to<K, V>(table: &Table<K, V>) -> Self {
+        Self(AtomicU64::new(table.hint().0))
+    }
+
+    #[inline]
+    pub(crate) fn hint(&self) -> Hint {
+        Hint(self.0.load(Relaxed))
+    }
+}
+
+/// A shard with its signpost, if it has one.
+pub(crate) type Posted<'a, K, V> = (&'a Shard<K, V>, Option<&'a Signpost>);
+
+pub(crate) struct ReadGuard<'a, K, V> {
+    shard: &'a Shard<K, V>,
+    _lock: Reading<'a>,
+}
+
+pub(crate) struct WriteGuard<'a, K, V> {
+    shard: &'a Shard<K, V>,
+    signpost: Option<&'a Signpost>,
+    _lock: Writing<'a>,
+}
+
+/// The guards of a call on several shards. Most such calls are on a few keys.
+pub(crate) type Several<T> = SmallVec<[T; 4]>;
+
+impl<K, V> Shard<K, V> {
+    #[inline]
+    pub(crate) fn new(table: Table<K, V>) -> Self {
+        Self {
+            lock: Lock::default(),
+            len: AtomicUsize::new(table.len()),
+            table: UnsafeCell::new(table),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.len.load(Relaxed)
+    }
+
+    pub(crate) fn into_table(self) -> Table<K, V> {
+        self.table.into_inner()
+    }
+
+    /// `quiet` is the same for every call on one shard, here and below.
+    #[inline]
+    pub(crate) fn read<'a>(&'a self, quiet: &Quiet, nested: bool) -> ReadGuard<'a, K, V> {
+        ReadGuard {
+            shard: self,
+            _lock: self.lock.read(quiet, nested),
+        }
+    }
+
+    /// Also tells whether it met another thread.
+    #[inline]
+    pub(crate) fn write<'a>(
+        (shard, signpost): Posted<'a, K, V>,
+        quiet: &Quiet,
+    ) -> (WriteGuard<'a, K, V>, bool) {
+        let (lock, contended) = shard.lock.write(quiet);
+        (
+            WriteGuard {
+                shard,
+                signpost,
+                _lock: lock,
+            },
+            contended,
+        )
+    }
+
+    /// Read-locks all of `shards` together.
+    pub(crate) fn read_all<'a>(
+        shards: &[Posted<'a, K, V>],
+        quiet: &Quiet,
+        nested: bool,
+    ) -> Several<ReadGuard<'a, K, V>> {
+        // Once it holds one lock it must not queue for another, so it gives way to writers first.
+        if !nested {
+            shards
+                .iter()
+                .for_each(|(shard, _)| shard.lock.wait_out_pending_writer());
+        }
+        shards
+            .iter()
+            .map(|(shard, _)| shard.read(quiet, true))
+            .collect()
+    }
+
+    /// Write-locks all of `shards` together. They are distinct, and in the order of their indexes.
+    pub(crate) fn write_all<'a>(
+        shards: &[Posted<'a, K, V>],
+        quiet: &Quiet,
+    ) -> Several<WriteGuard<'a, K, V>> {
+        let locks: Several<_> = shards.iter().map(|(shard, _)| &shard.lock).collect();
+        let locked = Lock::write_all(&locks, quiet).zip(shards);
+        locked
+            .map(|(lock, &(shard, signpost))| WriteGuard {
+                shard,
+                signpost,
+                _lock: lock,
+            })
+            .collect()
+    }
+}
+
+impl<K, V> ReadGuard<'_, K, V> {
+    #[inline]
+    pub(crate) fn table(&self) -> &Table<K, V> {
+        // SAFETY: the read lock is held for as long as the guard is borrowed.
+        self.shard.table.with(|table| unsafe { &*table })
+    }
+}
+
+impl<K, V> WriteGuard<'_, K, V> {
+    #[inline]
+    pub(crate) fn table(&self) -> &Table<K, V> {
+        // SAFETY: the write lock is held, and `table_mut` needs the guard to itself.
+        self.shard.table.with(|table| unsafe { &*table })
+    }
+
+    #[inline]
+    pub(crate) fn table_mut(&mut self) -> &mut Table<K, V> {
+        // SAFETY: the write lock is held for as long as the guard is borrowed.
+        self.shard.table.with_mut(|table| unsafe { &mut *table })
+    }
+
+    /// Lets callers with no lock see the table's length and place.
+    #[inline]
+    pub(crate) fn publish(&self) {
+        let table = self.table();
+        self.shard.len.store(table.len(), Relaxed);
+        if let Some(signpost) = self.signpost
+            && signpost.hint() != table.hint()
+        {
+            signpost.0.store(table.hint().0, Relaxed);
+        }
+    }
+}
+
+impl<K, V> Drop for WriteGuard<'_, K, V> {
+    #[inline]
+    fn drop(&mut self) {
+        self.publish();
+    }
+}
+
+/// Under loom, this shows the access as lasting until the unlock.
+#[cfg(loom)]
+impl<K, V> Drop for ReadGuard<'_, K, V> {
+    fn drop(&mut self) {
+        self.table();
+    }
+}

@@ -1,0 +1,139 @@
+//! The many shards that a map spreads out into.
+
+use std::hash::{BuildHasher, Hash};
+use std::sync::LazyLock;
+
+use gomap_core::shared::{Intent, Place, Table, prefetch, rehash};
+
+use crate::shard::{Posted, Shard, Signpost};
+
+/// The most shards that a map can have.
+pub const MAX_SHARDS: usize = 1 << 16;
+
+/// A hash's bits from here up pick the shard. The bucket takes the bits below, and the tophash the
+/// top 8, so `MAX_SHARDS` fills the gap.
+const SHARD_SHIFT: u32 = 40;
+
+/// The number of shards that was `chosen`, or the default.
+pub(crate) fn shard_count(chosen: Option<u32>) -> usize {
+    // Asking reads files.
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    match chosen {
+        Some(count) => count as usize,
+        None if cfg!(loom) => 2,
+        None => (16 * *CORES).next_power_of_two().clamp(256, MAX_SHARDS),
+    }
+}
+
+/// Which of `count` shards, a power of two, `hash` belongs in.
+#[inline]
+pub(crate) fn index_among(count: usize, hash: u64) -> usize {
+    (hash >> SHARD_SHIFT) as usize & count.wrapping_sub(1)
+}
+
+#[repr(align(64))]
+struct OwnLine<T>(T);
+
+/// A power of two of shards, and a signpost for each.
+pub(crate) struct Spread<K, V> {
+    shards: Box<[OwnLine<Shard<K, V>>]>,
+    signposts: Box<[Signpost]>,
+}
+
+impl<K, V> Spread<K, V> {
+    pub(crate) fn new(tables: impl IntoIterator<Item = Table<K, V>>) -> Self {
+        let posted = tables
+            .into_iter()
+            .map(|table| (Signpost::to(&table), OwnLine(Shard::new(table))));
+        let (signposts, shards): (Vec<_>, Vec<_>) = posted.unzip();
+        assert!(shards.len().is_power_of_two());
+        Self {
+            shards: shards.into(),
+            signposts: signposts.into(),
+        }
+    }
+
+    /// Empty shards with room for `hint` entries between them.
+    pub(crate) fn with_capacity(count: usize, hint: usize) -> Self {
+        // A shard's share varies by about its square root.
+        let share = hint.div_ceil(count);
+        Self::new((0..count).map(|_| Table::with_capacity(share.saturating_add(2 * share.isqrt()))))
+    }
+
+    #[inline]
+    pub(crate) fn count(&self) -> usize {
+        self.shards.len()
+    }
+
+    #[inline]
+    pub(crate) fn at(&self, index: usize) -> Posted<'_, K, V> {
+        (&self.shards[index].0, Some(&self.signposts[index]))
+    }
+
+    /// The shard for `hash`, with its bucket on the way to the cache.
+    #[inline]
+    pub(crate) fn approach(&self, hash: u64, intent: Intent) -> Posted<'_, K, V> {
+        let index = index_among(self.count(), hash);
+        self.signposts[index].hint().prefetch::<K, V>(hash, intent);
+        self.at(index)
+    }
+
+    /// Starts to load both the lock and the bucket for `hash`.
+    #[inline]
+    pub(crate) fn prefetch(&self, hash: u64, intent: Intent) {
+        prefetch(
+            std::ptr::from_ref(self.approach(hash, intent).0).addr(),
+            intent,
+        );
+    }
+
+    pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard<K, V>> {
+        self.shards.iter().map(|shard| &shard.0)
+    }
+
+    /// The bytes of the shards themselves, without their tables' arrays.
+    pub(crate) fn allocated_bytes(&self) -> usize {
+        size_of::<Self>() + size_of_val(&*self.shards) + size_of_val(&*self.signposts)
+    }
+
+    pub(crate) fn into_tables(self) -> impl Iterator<Item = Table<K, V>> {
+        self.shards.into_iter().map(|shard| shard.0.into_table())
+    }
+}
+
+/// Empty tables, one for each of `count` shards, with just the room for these hashes.
+pub(crate) fn tables_for<K, V>(count: usize, hashes: &[u64]) -> Vec<Table<K, V>> {
+    let mut sizes = vec![0; count];
+    hashes
+        .iter()
+        .for_each(|hash| sizes[index_among(count, *hash)] += 1);
+    sizes.into_iter().map(Table::with_capacity).collect()
+}
+
+/// Moves `table`'s entries into `count` shards.
+///
+/// Every key is hashed before any moves, and no shard has to grow, so a hasher that panics leaves
+/// the table as it was.
+pub(crate) fn spread_out<K: Hash, V>(
+    table: &mut Table<K, V>,
+    hasher: &impl BuildHasher,
+    count: usize,
+) -> Spread<K, V> {
+    let hashes: Vec<u64> = table
+        .iter_in_place()
+        .map(|(key, _)| hasher.hash_one(key))
+        .collect();
+    let mut tables = tables_for(count, &hashes);
+    for (hash, (key, value)) in hashes
+        .into_iter()
+        .zip(std::mem::take(table).into_iter_in_place())
+    {
+        if let Place::Vacant(place) =
+            tables[index_among(count, hash)].place(hash, |_| false, rehash(hasher))
+        {
+            place.insert(key, value, rehash(hasher));
+        }
+    }
+    Spread::new(tables)
+}

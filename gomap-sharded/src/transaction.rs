@@ -1,0 +1,208 @@
+//! Reading and changing several keys at once.
+
+use std::hash::{BuildHasher, Hash};
+
+use gomap_core::shared::{self, Table, rehash};
+use gomap_core::{Entry, Equivalent, RandomState};
+
+use crate::ShardedMap;
+use crate::shard::{Several, WriteGuard};
+use crate::spread::index_among;
+
+/// The shards that some keys fall in.
+struct Footprint {
+    /// The number of shards, or 1 if the map has not spread.
+    count: usize,
+    /// Rising, and so in the order of the guards.
+    shards: Several<usize>,
+}
+
+impl Footprint {
+    fn whole_map() -> Self {
+        Self {
+            count: 1,
+            shards: Several::from_slice(&[0]),
+        }
+    }
+
+    fn narrow(&mut self, count: usize, hashes: &[u64]) -> Several<usize> {
+        self.count = count;
+        self.shards = hashes
+            .iter()
+            .map(|hash| index_among(count, *hash))
+            .collect();
+        self.shards.sort_unstable();
+        self.shards.dedup();
+        self.shards.clone()
+    }
+
+    fn guard_for(&self, hash: u64) -> usize {
+        self.shards
+            .partition_point(|shard| *shard < index_among(self.count, hash))
+    }
+}
+
+/// The only access to the keys named in a call of [`ShardedMap::transact`].
+///
+/// # Panics
+/// Every method panics if it is given a key that was not named, whichever shard that is in.
+pub struct Transaction<'a, K, V, S = RandomState> {
+    guards: Several<WriteGuard<'a, K, V>>,
+    footprint: Footprint,
+    /// The hashes of the named keys, sorted.
+    named: Several<u64>,
+    hasher: &'a S,
+}
+
+impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
+    /// Changes several keys, present or absent, in one atomic step.
+    ///
+    /// No other call sees some of the changes without the rest, and transactions never deadlock
+    /// each other. If `change` panics, what it has changed so far stays.
+    ///
+    /// ```
+    /// use gomap_sharded::{ConcurrentMap, ShardedMap};
+    ///
+    /// let accounts = ShardedMap::from([("ada", 100)]);
+    /// accounts.transact(&["ada", "bob"], |accounts| {
+    ///     *accounts.get_mut("ada").unwrap() -= 30;
+    ///     *accounts.entry("bob").or_default() += 30;
+    /// });
+    /// assert_eq!(accounts.get_together(&["ada", "bob"]), [Some(70), Some(30)]);
+    /// ```
+    #[track_caller]
+    pub fn transact<'q, Q, R>(
+        &self,
+        keys: impl IntoIterator<Item = &'q Q>,
+        change: impl FnOnce(&mut Transaction<'_, K, V, S>) -> R,
+    ) -> R
+    where
+        Q: Hash + Equivalent<K> + ?Sized + 'q,
+    {
+        let mut named: Several<u64> = keys
+            .into_iter()
+            .map(|key| self.hasher.hash_one(key))
+            .collect();
+        named.sort_unstable();
+        let _inside = self.enter_to_write();
+        let mut footprint = Footprint::whole_map();
+        // Going through `write_first` lets a map that only transactions write spread out too.
+        let guards = match self
+            .spread
+            .get()
+            .is_none()
+            .then(|| self.write_first(false))
+            .flatten()
+        {
+            Some(only) => Several::from_iter([only]),
+            None => self.write_several(|count| footprint.narrow(count, &named)),
+        };
+        let mut transaction = Transaction {
+            guards,
+            footprint,
+            named,
+            hasher: &self.hasher,
+        };
+        change(&mut transaction)
+    }
+
+    /// Looks at several keys as they are at one moment. `look` gets their values in order.
+    #[track_caller]
+    pub fn view_together<'q, Q, R>(
+        &self,
+        keys: impl IntoIterator<Item = &'q Q>,
+        look: impl FnOnce(&[Option<&V>]) -> R,
+    ) -> R
+    where
+        Q: Hash + Equivalent<K> + ?Sized + 'q,
+    {
+        let keys: Several<&Q> = keys.into_iter().collect();
+        let hashes: Several<u64> = keys.iter().map(|key| self.hasher.hash_one(key)).collect();
+        let inside = self.enter_to_read();
+        let mut footprint = Footprint::whole_map();
+        let guards =
+            self.read_several(inside.is_nested(), |count| footprint.narrow(count, &hashes));
+        let find = |(key, hash): (&Q, u64)| {
+            let table = guards[footprint.guard_for(hash)].table();
+            table
+                .find(hash, |stored| key.equivalent(stored))
+                .map(|(_, value)| value)
+        };
+        let values: Several<_> = keys.into_iter().zip(hashes).map(find).collect();
+        look(&values)
+    }
+
+    /// Copies of the values that several keys have at one moment.
+    #[track_caller]
+    pub fn get_together<'q, Q>(&self, keys: impl IntoIterator<Item = &'q Q>) -> Vec<Option<V>>
+    where
+        Q: Hash + Equivalent<K> + ?Sized + 'q,
+        V: Clone,
+    {
+        self.view_together(keys, |values| {
+            values.iter().map(|value| value.cloned()).collect()
+        })
+    }
+}
+
+impl<K: Hash + Eq, V, S: BuildHasher> Transaction<'_, K, V, S> {
+    /// The key's hash, and which guard it is under.
+    #[track_caller]
+    fn locate<Q: Hash + ?Sized>(&self, key: &Q) -> (u64, usize) {
+        let hash = self.hasher.hash_one(key);
+        assert!(
+            self.named.binary_search(&hash).is_ok(),
+            "this key was not among those passed to `transact`"
+        );
+        (hash, self.footprint.guard_for(hash))
+    }
+
+    #[track_caller]
+    fn table_for<Q: Hash + ?Sized>(&mut self, key: &Q) -> (&mut Table<K, V>, &S, u64) {
+        let (hash, guard) = self.locate(key);
+        (self.guards[guard].table_mut(), self.hasher, hash)
+    }
+
+    /// The value for `key`.
+    #[track_caller]
+    pub fn get<Q: Hash + Equivalent<K> + ?Sized>(&self, key: &Q) -> Option<&V> {
+        let (hash, guard) = self.locate(key);
+        self.guards[guard]
+            .table()
+            .find(hash, |stored| key.equivalent(stored))
+            .map(|(_, value)| value)
+    }
+
+    /// The value for `key`, to change.
+    #[track_caller]
+    pub fn get_mut<Q: Hash + Equivalent<K> + ?Sized>(&mut self, key: &Q) -> Option<&mut V> {
+        let (table, _, hash) = self.table_for(key);
+        table
+            .find_mut(hash, |stored| key.equivalent(stored))
+            .map(|(_, value)| value)
+    }
+
+    /// Sets the value for `key` and returns the old one.
+    #[track_caller]
+    pub fn insert(&mut self, key: K, value: V) -> Option<V> {
+        let (table, hasher, hash) = self.table_for(&key);
+        table
+            .insert(hash, key, value, rehash(hasher))
+            .map(|(_, old)| old)
+    }
+
+    /// Removes `key` and returns its value.
+    #[track_caller]
+    pub fn remove<Q: Hash + Equivalent<K> + ?Sized>(&mut self, key: &Q) -> Option<V> {
+        let (table, hasher, hash) = self.table_for(key);
+        let entry = table.occupied(hash, |stored| key.equivalent(stored), rehash(hasher));
+        entry.map(|entry| entry.remove().1)
+    }
+
+    /// The place of `key`.
+    #[track_caller]
+    pub fn entry(&mut self, key: K) -> Entry<'_, K, V, S> {
+        let (table, hasher, hash) = self.table_for(&key);
+        shared::entry(table, hasher, hash, key)
+    }
+}
