@@ -20,10 +20,10 @@ fn number(name: &str) -> anyhow::Result<Option<usize>> {
 }
 
 fn main() -> anyhow::Result<()> {
-    let mut available = vec![maps::checked::<Compiled>()];
+    let mut available = vec![maps::sharded::<Compiled>()];
     available.extend(maps::peers::<Compiled>());
     available.extend(maps::references::<Compiled>());
-    let names = env::var("MAPS").unwrap_or_else(|_| "gomap,peers".to_owned());
+    let names = env::var("MAPS").unwrap_or_else(|_| "sharded,peers".to_owned());
     let entrants = maps::select(
         &available,
         &Vec::from_iter(names.split(',').map(str::to_owned)),

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use gomap_checked::CheckedMap;
 use gomap_core::ConcurrentMap;
+use gomap_sharded::ShardedMap;
 
 use super::Hashing;
 use crate::contender::{changed, swap_if_equal};
@@ -16,6 +17,12 @@ pub(super) fn checked<K: Key, V: Value, S: Hashing>(
     capacity: usize,
 ) -> Adapter<CheckedMap<K, V, S>> {
     Adapter(CheckedMap::with_capacity_and_hasher(capacity, S::default()))
+}
+
+pub(super) fn sharded<K: Key, V: Value, S: Hashing>(
+    capacity: usize,
+) -> Adapter<ShardedMap<K, V, S>> {
+    Adapter(ShardedMap::with_capacity_and_hasher(capacity, S::default()))
 }
 
 impl<K: Key, V: Value, M: ConcurrentMap<K, V>> Contender<K, V> for Adapter<M> {

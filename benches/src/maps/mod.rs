@@ -153,6 +153,11 @@ pub fn checked<T: Types>() -> Entrant {
     enter!(ours("checked", "CheckedMap"), T, gomap::checked)
 }
 
+/// gomap's `ShardedMap`.
+pub fn sharded<T: Types>() -> Entrant {
+    enter!(ours("sharded", "ShardedMap"), T, gomap::sharded)
+}
+
 /// The standard library's `Mutex` around its `HashMap`.
 pub fn mutex<T: Types>() -> Entrant {
     enter!(std_lock("mutex", "Mutex"), T, locks::mutex, own: SipHash)
@@ -236,7 +241,7 @@ pub fn peers<T: Types>() -> Vec<Entrant> {
 
 /// gomap's safe maps, the standard library's locks, and the peers.
 pub fn standard<T: Types>() -> Vec<Entrant> {
-    let mut maps = vec![checked::<T>(), mutex::<T>(), rwlock::<T>()];
+    let mut maps = vec![sharded::<T>(), checked::<T>(), mutex::<T>(), rwlock::<T>()];
     maps.extend(peers::<T>());
     maps
 }
