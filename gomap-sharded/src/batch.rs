@@ -85,7 +85,7 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
                 .filter(|step| index_among(shards, step.0 ^ first) == 0)
             {
                 if let (Some(spread), Some(ahead)) = (spread, steps.get(done + LOOKAHEAD)) {
-                    spread.prefetch(ahead.0, intent);
+                    spread.approach(ahead.0, intent, intent);
                 }
                 step(&mut guard, hash, at as usize);
                 done += 1;
@@ -109,7 +109,10 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
                 keys.iter().map(|key| self.hasher.hash_one(key)),
                 self.shards_now(),
             );
-            let lock = |hash| self.read_shard(hash, inside.is_nested());
+            let lock = |hash| {
+                self.read_marked(hash)
+                    .unwrap_or_else(|| self.read_counted(hash, inside.is_nested()))
+            };
             self.follow(steps, Intent::Read, lock, |guard, hash, at| {
                 results[at] = read(guard.table(), hash, &keys[at])
             });

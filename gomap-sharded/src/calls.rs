@@ -84,15 +84,14 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
     ) -> R {
         let hash = self.hasher.hash_one(key);
         let inside = self.enter_to_read();
-        read(self.read_shard(hash, inside.is_nested()).table(), hash)
+        self.read_table(hash, inside.is_nested(), read)
     }
 
     #[inline]
     fn peek<R>(&self, key: &K, read: impl FnOnce(&Table<K, V>, u64) -> Option<R>) -> Option<R> {
         let hash = self.hasher.hash_one(key);
         let _inside = self.enter_to_write();
-        let guard = self.read_shard(hash, false);
-        read(guard.table(), hash)
+        self.read_table(hash, false, read)
     }
 
     #[inline]

@@ -5,9 +5,9 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use gomap_core::shared::Intent;
 use gomap_core::shared::sync::atomic::Ordering::{Relaxed, Release};
 use gomap_core::shared::sync::atomic::fence;
+use gomap_core::shared::{Intent, Table};
 
 use crate::ShardedMap;
 use crate::shard::{Posted, ReadGuard, Several, Shard, WriteGuard};
@@ -26,13 +26,57 @@ const SPREAD_CONTENTION: u32 = if cfg!(loom) {
 };
 
 impl<K, V, S> ShardedMap<K, V, S> {
+    /// Runs `read` on the table for `hash`.
+    ///
+    /// In a large map a core waits on memory, and overlaps as many calls as it can hold the
+    /// instructions of. So the usual case is kept short, and the rest out of line.
+    #[inline(always)]
+    pub(crate) fn read_table<R>(
+        &self,
+        hash: u64,
+        nested: bool,
+        read: impl FnOnce(&Table<K, V>, u64) -> R,
+    ) -> R {
+        match self.read_marked(hash) {
+            Some(guard) => read(guard.table(), hash),
+            None => self.read_table_counted(hash, nested, read),
+        }
+    }
+
+    #[inline(never)]
+    fn read_table_counted<R>(
+        &self,
+        hash: u64,
+        nested: bool,
+        read: impl FnOnce(&Table<K, V>, u64) -> R,
+    ) -> R {
+        read(self.read_counted(hash, nested).table(), hash)
+    }
+
+    #[inline(always)]
+    pub(crate) fn read_marked(&self, hash: u64) -> Option<ReadGuard<'_, K, V>> {
+        let Some(spread) = self.spread.get() else {
+            return self
+                .first
+                .read_marked(&self.quiet)
+                .filter(|_| self.spread.get().is_none());
+        };
+        let guard = spread.shard_for(hash).read_marked(&self.quiet)?;
+        guard.table().prefetch_entries(hash);
+        Some(guard)
+    }
+
     #[inline]
-    pub(crate) fn read_shard(&self, hash: u64, nested: bool) -> ReadGuard<'_, K, V> {
+    pub(crate) fn read_counted(&self, hash: u64, nested: bool) -> ReadGuard<'_, K, V> {
         loop {
-            let spread = self.spread.get();
-            let shard = spread.map_or(&self.first, |spread| spread.approach(hash, Intent::Read).0);
-            let guard = shard.read(&self.quiet, nested);
-            if spread.is_some() || self.spread.get().is_none() {
+            if let Some(spread) = self.spread.get() {
+                return spread
+                    .approach(hash, Intent::Write, Intent::Read)
+                    .0
+                    .read_counted(nested);
+            }
+            let guard = self.first.read_counted(nested);
+            if self.spread.get().is_none() {
                 return guard;
             }
         }
@@ -98,7 +142,11 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
     pub(crate) fn write_shard(&self, hash: u64) -> WriteGuard<'_, K, V> {
         loop {
             if let Some(spread) = self.spread.get() {
-                return Shard::write(spread.approach(hash, Intent::Write), &self.quiet).0;
+                return Shard::write(
+                    spread.approach(hash, Intent::Write, Intent::Write),
+                    &self.quiet,
+                )
+                .0;
             }
             if let Some(guard) = self.write_first(false) {
                 return guard;

@@ -68,13 +68,28 @@ impl<K, V> Shard<K, V> {
         self.table.into_inner()
     }
 
-    /// `quiet` is the same for every call on one shard, here and below.
+    /// Read-locks it if that writes no shared memory. `quiet` is the same for every call on one
+    /// shard, here and below.
+    #[inline(always)]
+    pub(crate) fn read_marked(&self, quiet: &Quiet) -> Option<ReadGuard<'_, K, V>> {
+        Some(ReadGuard {
+            shard: self,
+            _lock: self.lock.read_marked(quiet)?,
+        })
+    }
+
     #[inline]
-    pub(crate) fn read<'a>(&'a self, quiet: &Quiet, nested: bool) -> ReadGuard<'a, K, V> {
+    pub(crate) fn read_counted(&self, nested: bool) -> ReadGuard<'_, K, V> {
         ReadGuard {
             shard: self,
-            _lock: self.lock.read(quiet, nested),
+            _lock: self.lock.read_counted(nested),
         }
+    }
+
+    #[inline]
+    pub(crate) fn read(&self, quiet: &Quiet, nested: bool) -> ReadGuard<'_, K, V> {
+        self.read_marked(quiet)
+            .unwrap_or_else(|| self.read_counted(nested))
     }
 
     /// Also tells whether it met another thread.

@@ -71,21 +71,18 @@ impl<K, V> Spread<K, V> {
         (&self.shards[index].0, Some(&self.signposts[index]))
     }
 
-    /// The shard for `hash`, with its bucket on the way to the cache.
     #[inline]
-    pub(crate) fn approach(&self, hash: u64, intent: Intent) -> Posted<'_, K, V> {
-        let index = index_among(self.count(), hash);
-        self.signposts[index].hint().prefetch::<K, V>(hash, intent);
-        self.at(index)
+    pub(crate) fn shard_for(&self, hash: u64) -> &Shard<K, V> {
+        &self.shards[index_among(self.count(), hash)].0
     }
 
-    /// Starts to load both the lock and the bucket for `hash`.
+    /// The shard for `hash`, with its lock and its bucket on their way to the cache together.
     #[inline]
-    pub(crate) fn prefetch(&self, hash: u64, intent: Intent) {
-        prefetch(
-            std::ptr::from_ref(self.approach(hash, intent).0).addr(),
-            intent,
-        );
+    pub(crate) fn approach(&self, hash: u64, lock: Intent, bucket: Intent) -> Posted<'_, K, V> {
+        let index = index_among(self.count(), hash);
+        prefetch(std::ptr::from_ref(&self.shards[index]).addr(), lock);
+        self.signposts[index].hint().prefetch::<K, V>(hash, bucket);
+        self.at(index)
     }
 
     pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard<K, V>> {

@@ -25,16 +25,33 @@ impl Hint {
         let index = (hash & ((1 << (self.0 & 63)) - 1)) as usize;
         let bucket = ((self.0 >> 6) as usize).wrapping_add(index.wrapping_mul(size));
         prefetch(bucket, intent);
-        // Any cell is as likely as another, so a large bucket's later lines are a poor bet.
-        if size <= 3 * LINE {
-            for offset in (LINE..size).step_by(LINE) {
-                prefetch(bucket.wrapping_add(offset), intent);
-            }
+        prefetch_later_lines(bucket, size, intent);
+    }
+}
+
+#[inline(always)]
+fn prefetch_later_lines(bucket: usize, size: usize, intent: Intent) {
+    // Any cell is as likely as another, so a large bucket's later lines are a poor bet.
+    if size <= 3 * LINE {
+        for offset in (LINE..size).step_by(LINE) {
+            prefetch(bucket.wrapping_add(offset), intent);
         }
     }
 }
 
 impl<K, V> Table<K, V> {
+    /// Starts to load the keys and values of `hash`'s bucket, so that a search need not wait for
+    /// the tophashes first.
+    #[inline]
+    pub fn prefetch_entries(&self, hash: u64) {
+        let size = Bucket::<K, V>::LAYOUT.size();
+        let bucket = self
+            .buckets
+            .address()
+            .wrapping_add(self.index_of(hash).wrapping_mul(size));
+        prefetch_later_lines(bucket, size, Intent::Read);
+    }
+
     /// Where the current array is.
     #[inline]
     #[must_use]

@@ -16,9 +16,9 @@
 //! - the `crowd`, a count for when the seat is taken;
 //! - a [slot](slots) of its own, if its bit is in `marks`. That writes no shared cache line.
 //!
-//! A reader gets its bit after the shard has seen a streak of reads with no write, and each write
-//! takes all bits away. So a writer checks only the slots of threads that have read since the last
-//! write, and a shard that is often written has no marks at all.
+//! A reader gets its bit once the shard has seen a streak of reads with no write. Writers take all
+//! bits away again when they have checked a few dozen slots. So a writer pays only for threads that
+//! have read lately, and a shard that is often written has no marks at all.
 //!
 //! # Fairness
 //!
@@ -39,15 +39,18 @@ pub(crate) use quiet::Quiet;
 const FREE: u16 = 0;
 const ACTIVE: u16 = 1;
 
-/// The reads in a row that earn a reader its mark. A mark costs the next writer about two cache
-/// misses, which is what this many unmarked reads cost.
-const STREAK: u8 = if cfg!(loom) { 1 } else { 4 };
+/// The reads in a row that make a shard hand out marks. They pay off from about five reads a write,
+/// and this many in a row are rare below that.
+const STREAK: u8 = if cfg!(loom) { 1 } else { 12 };
+/// How many marks writers check before they clear them.
+const LEASE: u8 = if cfg!(loom) { 2 } else { 48 };
 
 #[derive(Default)]
 pub(crate) struct Lock {
     writer: AtomicU16,
     parking: Parking,
-    streak: AtomicU8,
+    /// Without marks, the reads since the last write. With them, `STREAK` plus the marks checked.
+    tally: AtomicU8,
     crowd: AtomicU32,
     seat: AtomicUsize,
     marks: AtomicU64,
@@ -74,41 +77,37 @@ fn then_look() {
 }
 
 impl Lock {
-    /// Locks for reading. With `barge` it does not queue behind a pending writer, which a thread
-    /// that holds another read lock of the map must not.
-    #[inline]
-    pub(crate) fn read<'a>(&'a self, quiet: &Quiet, barge: bool) -> Reading<'a> {
-        if let Some(reading) = self.read_marked(quiet) {
-            return reading;
-        }
-        let reading = self.show_reader();
-        let reading = if self.writer.load(SeqCst) == FREE {
-            reading
-        } else {
-            self.wait_to_read(reading, barge)
-        };
-        // Readers may lose each other's counts, which only lengthens the streak.
-        match self.streak.load(Relaxed) {
-            STREAK.. => self.mark(),
-            streak => self.streak.store(streak + 1, Relaxed),
-        }
-        reading
-    }
-
-    #[inline]
-    fn read_marked<'a>(&'a self, quiet: &Quiet) -> Option<Reading<'a>> {
-        let (slot, bit) = slots::mine();
-        if self.marks.load(Relaxed) & bit == 0 {
-            return None;
-        }
+    /// Locks for reading through this thread's slot, if it has a mark here and no writer is in.
+    #[inline(always)]
+    pub(crate) fn read_marked<'a>(&'a self, quiet: &Quiet) -> Option<Reading<'a>> {
+        let (slot, bit) = slots::expected();
         // The slot is in use if this read is nested in another.
         let slot = slot.filter(|slot| slot.load(Relaxed) == 0)?;
         quiet.announce(slot, self.address());
         let reading = self.reading(Some(slot));
-        // The mark is checked again, after `writer`. A writer that comes later finds the mark and
-        // so the slot. One that came and went has cleared the mark, and if another thread has set
-        // it since, this load acquires from that thread, which acquired from the writer.
+        // The mark is checked after `writer`. A writer that comes later finds the mark, and so the
+        // slot. One that came and went without finding it leaves none, and if another thread has
+        // set it since, this load acquires from that thread, which acquired from the writer.
         (self.writer.load(SeqCst) == FREE && self.marks.load(SeqCst) & bit != 0).then_some(reading)
+    }
+
+    /// Locks for reading. With `barge` it does not queue behind a pending writer, which a thread
+    /// that holds another read lock of the map must not.
+    #[inline]
+    pub(crate) fn read_counted(&self, barge: bool) -> Reading<'_> {
+        let mut reading = self.show_reader();
+        if self.writer.load(SeqCst) != FREE {
+            reading = self.wait_to_read(reading, barge);
+        }
+        // Readers may lose each other's counts, which only lengthens the streak.
+        match self.tally.load(Relaxed) {
+            STREAK.. => self.mark(),
+            streak => {
+                self.tally.store(streak + 1, Relaxed);
+                slots::note_unmarked();
+            }
+        }
+        reading
     }
 
     #[inline]
@@ -149,7 +148,6 @@ impl Lock {
     /// this reader or its mark.
     #[inline(never)]
     fn mark(&self) {
-        Quiet::disturbed();
         let bit = slots::claim();
         if self.marks.load(Relaxed) & bit != bit {
             self.marks.fetch_or(bit, SeqCst);
@@ -178,9 +176,12 @@ impl Lock {
             .compare_exchange(FREE, ACTIVE, SeqCst, Relaxed)
             .is_ok();
         then_look();
-        let alone = claimed && !self.has_counted_readers() && self.marks.load(SeqCst) == 0;
-        let contended = !alone && self.write_slowly(quiet, claimed);
-        self.streak.store(0, Relaxed);
+        let contended = if claimed && !self.has_counted_readers() && self.marks.load(SeqCst) == 0 {
+            self.tally.store(0, Relaxed);
+            false
+        } else {
+            self.write_slowly(quiet, claimed)
+        };
         (Writing(self), contended)
     }
 
@@ -225,6 +226,18 @@ impl Lock {
         self.seat.load(SeqCst) != 0 || self.crowd.load(SeqCst) != 0
     }
 
+    /// Counts a write against the marks' lease. The lock is `ACTIVE`, with no reader in it.
+    fn charge_marks(&self) {
+        let checked = self.marks.load(Relaxed).count_ones() as u8;
+        let tally = self.tally.load(Relaxed).max(STREAK) + checked;
+        if checked == 0 || tally >= STREAK + LEASE {
+            self.marks.store(0, Relaxed);
+            self.tally.store(0, Relaxed);
+        } else {
+            self.tally.store(tally, Relaxed);
+        }
+    }
+
     fn has_readers(&self, quiet: &Quiet) -> bool {
         self.has_counted_readers()
             || match self.marks.load(SeqCst) {
@@ -249,10 +262,7 @@ fn activate(locks: &[&Lock], quiet: &Quiet) -> bool {
         }
         set_writers(locks, ACTIVE);
     }
-    for lock in locks {
-        lock.marks.store(0, Relaxed);
-        lock.streak.store(0, Relaxed);
-    }
+    locks.iter().for_each(|lock| lock.charge_marks());
     turn.is_some()
 }
 

@@ -15,11 +15,10 @@
 //!   The reader's load came before that barrier reached it, so its store did too, and the writer
 //!   sees it.
 
-use std::cell::Cell;
 use std::sync::atomic::compiler_fence;
 
+use gomap_core::shared::sync::Mutex;
 use gomap_core::shared::sync::atomic::{AtomicU8, AtomicUsize, Ordering::*};
-use gomap_core::shared::sync::{Mutex, thread_local};
 
 const FENCED: u8 = 0;
 const QUIET: u8 = 1;
@@ -27,10 +26,6 @@ const ENDING: u8 = 2;
 
 /// The fenced reads that a thread makes between attempts to turn a map quiet.
 const PATIENCE: u32 = if cfg!(loom) { 1 } else { 4096 };
-
-thread_local! {
-    static FENCED_READS: Cell<u32> = const { Cell::new(0) };
-}
 
 pub(crate) struct Quiet {
     state: AtomicU8,
@@ -49,34 +44,19 @@ impl Quiet {
     }
 
     /// Shows a reader of the lock at `address` in `slot`, ahead of the caller's next loads.
-    #[inline]
+    #[inline(always)]
     pub(super) fn announce(&self, slot: &AtomicUsize, address: usize) {
         slot.store(address, Release);
         compiler_fence(SeqCst);
         if self.state.load(SeqCst) != QUIET {
             slot.swap(address, SeqCst);
-            self.count_fenced_read();
+            if super::slots::note_fenced().is_multiple_of(PATIENCE) {
+                self.try_to_begin();
+            }
         }
         compiler_fence(SeqCst);
         // loom has no barrier that reaches other threads, so there a quiet reader fences too.
         super::then_look();
-    }
-
-    #[inline]
-    fn count_fenced_read(&self) {
-        let reads = FENCED_READS.with(|reads| {
-            reads.set(reads.get().wrapping_add(1));
-            reads.get()
-        });
-        if reads.is_multiple_of(PATIENCE) {
-            self.try_to_begin();
-        }
-    }
-
-    /// Tells that this thread has met a write, so that its run of reads starts again.
-    #[inline]
-    pub(super) fn disturbed() {
-        FENCED_READS.with(|reads| reads.set(0));
     }
 
     #[cold]

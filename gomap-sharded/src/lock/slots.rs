@@ -35,10 +35,21 @@ loom::lazy_static! {
 }
 
 thread_local! {
-    /// This thread's slot and its bit in a lock's marks.
-    static MINE: Cell<(Option<&'static AtomicUsize>, u64)> = const { Cell::new((None, 0)) };
+    static MINE: Reader = const { Reader { expected: Cell::new(None), slot: Cell::new(None), bit: Cell::new(0), run: Cell::new(0) } };
     /// Kept apart from `MINE`, as a local with a destructor is slower to reach.
     static LEASE: Lease = const { Lease { slot: Cell::new(None), wait: Cell::new(0) } };
+}
+
+/// What a thread knows of its own reads.
+struct Reader {
+    /// Its slot, while it expects to find its mark. Looking for a mark that is not there fetches the
+    /// lock's cache line twice, once to read and once to write.
+    expected: Cell<Option<&'static AtomicUsize>>,
+    slot: Cell<Option<&'static AtomicUsize>>,
+    /// Its bit in a lock's marks, or 0 without a slot.
+    bit: Cell<u64>,
+    /// Its fenced reads since it last met a shard with no marks.
+    run: Cell<u32>,
 }
 
 struct Lease {
@@ -52,26 +63,56 @@ struct Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         if let Some(slot) = self.slot.get() {
-            MINE.set((None, 0));
+            MINE.with(|mine| mine.own(None, 0));
             slot.owned.store(false, Release);
         }
     }
 }
 
-/// This thread's slot and bit. Without a slot, the bit is 0.
-#[inline]
-pub(super) fn mine() -> (Option<&'static AtomicUsize>, u64) {
-    MINE.with(Cell::get)
+impl Reader {
+    fn own(&self, slot: Option<&'static AtomicUsize>, bit: u64) {
+        self.expected.set(slot);
+        self.slot.set(slot);
+        self.bit.set(bit);
+    }
 }
 
-/// This thread's bit, after taking a slot if it has none and one is free.
+/// This thread's slot, if it is worth looking for its mark, and its bit.
+#[inline(always)]
+pub(super) fn expected() -> (Option<&'static AtomicUsize>, u64) {
+    MINE.with(|mine| (mine.expected.get(), mine.bit.get()))
+}
+
+/// Counts a fenced read through the slot, and returns how many there have been in a row.
+#[inline]
+pub(super) fn note_fenced() -> u32 {
+    MINE.with(|mine| {
+        mine.run.set(mine.run.get().wrapping_add(1));
+        mine.run.get()
+    })
+}
+
+/// Tells that this thread has read a shard with no marks. After two close together, it expects more.
+#[inline]
+pub(super) fn note_unmarked() {
+    MINE.with(|mine| {
+        if mine.run.replace(0) <= 2 {
+            mine.expected.set(None);
+        }
+    });
+}
+
+/// This thread's bit, after taking a slot if it has none and one is free. It expects marks again.
 #[inline]
 pub(super) fn claim() -> u64 {
-    if mine().1 == 0 {
-        // A thread that is exiting goes without.
-        let _ = LEASE.try_with(Lease::find_slot);
-    }
-    mine().1
+    MINE.with(|mine| {
+        if mine.slot.get().is_none() {
+            // A thread that is exiting goes without.
+            let _ = LEASE.try_with(Lease::find_slot);
+        }
+        mine.expected.set(mine.slot.get());
+        mine.bit.get()
+    })
 }
 
 impl Lease {
@@ -84,7 +125,7 @@ impl Lease {
         match SLOTS.iter().enumerate().find(|(_, slot)| take(slot)) {
             Some((index, slot)) => {
                 self.slot.set(Some(slot));
-                MINE.with(|mine| mine.set((Some(&slot.reading), 1 << (index % MARK_BITS))));
+                MINE.with(|mine| mine.own(Some(&slot.reading), 1 << (index % MARK_BITS)));
             }
             None => self.wait.set(1 << 16),
         }
