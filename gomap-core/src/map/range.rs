@@ -10,6 +10,9 @@ use crate::cursor::{Cursor, Pending};
 /// An entry that is there throughout comes exactly once, with its current value. One that is
 /// deleted before it is reached never comes. One that is added may or may not. The loop ends.
 ///
+/// NaN keys cannot be told apart. So one comes with the value it had when the range reached its
+/// bucket, and if `retain` removes any NaN, the range skips the others in the bucket that it is in.
+///
 /// ```
 /// let mut map = gomap_core::map! { 1 => "a", 2 => "b", 3 => "c" };
 /// let mut range = map.range();

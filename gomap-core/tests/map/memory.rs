@@ -1,0 +1,91 @@
+//! How much a map holds.
+
+use allocation_counter::measure;
+use gomap_core::Map;
+use loom_tests::{Hashing, scaled};
+
+use crate::twice;
+
+fn grown_to(count: u64, hashing: Hashing) -> Map<u64, u64, Hashing> {
+    let mut map = Map::with_hasher(hashing);
+    (0..count).for_each(|key| _ = map.insert(key, key));
+    map
+}
+
+#[test]
+fn an_empty_map_allocates_nothing() {
+    // The first iterator on a thread seeds its random numbers.
+    fastrand::u8(..);
+    let heap = measure(|| {
+        for hint in [0, 8] {
+            let mut map = Map::<u64, String>::with_capacity(hint);
+            assert_eq!(map.remove(&1), None);
+            assert_eq!(map.entry(1).key(), &1);
+            assert_eq!(map.iter().count() + map.drain().count(), 0);
+            assert_eq!(map.range().next(&map), None);
+            map.retain(|_, _| true);
+            map.extend(map.clone());
+            map.reserve(0);
+            map.clear();
+            map.shrink_to_fit();
+        }
+    });
+    assert_eq!(heap.count_total, 0);
+}
+
+#[test]
+fn allocated_bytes_is_what_the_allocator_gave() {
+    for count in [1u64, 9, 105, 3_000] {
+        let mut map = Map::with_hasher(Hashing::Clumping);
+        let heap = measure(|| (0..count).for_each(|key| _ = map.insert(key, [key; 20])));
+        assert_eq!(heap.bytes_current, map.allocated_bytes() as i64);
+    }
+}
+
+#[test]
+fn clear_keeps_the_array_and_shrinking_frees_it() {
+    let mut map = grown_to(1_000, Hashing::Good);
+    let capacity = map.capacity();
+    map.clear();
+    assert_eq!(map.capacity(), capacity);
+    assert_eq!(measure(|| _ = map.insert(1u64, 1)).count_total, 0);
+    map.remove(&1);
+    map.shrink_to_fit();
+    assert_eq!((map.capacity(), map.allocated_bytes()), (0, 0));
+}
+
+#[test]
+fn shrinking_gives_back_the_memory_of_millions() {
+    let count = scaled(5_000_000);
+    let mut map = grown_to(count, Hashing::Good);
+    assert!(map.allocated_bytes() as u64 > 16 * count);
+    map.retain(|key, _| *key < 10);
+    map.shrink_to_fit();
+    assert!(map.allocated_bytes() < 1_024);
+    assert_eq!(map, (0..10).map(twice).collect());
+}
+
+#[test]
+fn turnover_does_not_pile_up() {
+    const LIVE: u64 = 10_000;
+    for (hashing, turns) in [(Hashing::Good, 10_000_000), (Hashing::Clumping, 1_000_000)] {
+        let mut map = grown_to(LIVE, hashing);
+        let fresh = map.allocated_bytes();
+        for oldest in 0..scaled(turns) {
+            assert_eq!(map.remove(&oldest), Some(oldest));
+            map.insert(oldest + LIVE, oldest + LIVE);
+            if oldest % 64 == 0 {
+                assert!(map.allocated_bytes() <= 3 * fresh, "{hashing:?}: {oldest}");
+            }
+        }
+    }
+}
+
+#[test]
+fn one_hash_for_every_key_is_slow_but_right_and_linear() {
+    let count = scaled(20_000);
+    let mut map = grown_to(count, Hashing::Constant);
+    assert!(map.allocated_bytes() as u64 <= 100 * count);
+    assert_eq!((map.len() as u64, map.get(&count)), (count, None));
+    assert!((0..count).all(|key| map.remove(&key) == Some(key)));
+}
