@@ -69,6 +69,21 @@ impl<K: Hash + Eq + Clone, T> Cursor<K, T> {
         sweeps: u32,
         item: fn(&V) -> T,
     ) -> bool {
+        self.refill_through(table, |key, value| Some((key, value)), hasher, sweeps, item)
+    }
+
+    /// Like [`refill`](Self::refill), for a table whose cells only lead to the entries.
+    pub fn refill_through<'a, A, B, V: 'a>(
+        &mut self,
+        table: &'a Table<A, B>,
+        entry: impl Fn(&'a A, &'a B) -> Option<(&'a K, &'a V)>,
+        hasher: &impl BuildHasher,
+        sweeps: u32,
+        item: fn(&V) -> T,
+    ) -> bool
+    where
+        K: 'a,
+    {
         let classes = self.classes.get_or_insert_with(|| {
             let bits = table.class_bits();
             Classes {
@@ -88,7 +103,10 @@ impl<K: Hash + Eq + Clone, T> Cursor<K, T> {
             let class = classes.next & mask;
             classes.next = class + 1;
             classes.left -= 1;
-            table.visit_class(class, classes.bits, |key, value| {
+            table.visit_class(class, classes.bits, |a, b| {
+                let Some((key, value)) = entry(a, b) else {
+                    return;
+                };
                 if is_nan(key) {
                     if class >> table.class_bits() == 0 {
                         self.pending.push((key.clone(), Some(item(value))));

@@ -277,7 +277,12 @@ impl<K, V> Table<K, V> {
     }
 
     /// Visits every entry of every chain that can hold a hash whose low `bits` are `class`.
-    pub(crate) fn visit_class(&self, class: usize, bits: u8, mut visit: impl FnMut(&K, &V)) {
+    pub(crate) fn visit_class<'a>(
+        &'a self,
+        class: usize,
+        bits: u8,
+        mut visit: impl FnMut(&'a K, &'a V),
+    ) {
         self.visit_class_cells(class, bits, |cell| {
             // SAFETY: the cell is filled, and borrowed with the table.
             let (key, value) = unsafe { cell.pair() };

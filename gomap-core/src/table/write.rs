@@ -57,6 +57,13 @@ impl<K, V> Table<K, V> {
         Place::Vacant(Vacant { table: self, hash })
     }
 
+    /// Does all that is left of a growth, for a table that will see no more writes.
+    pub fn finish_growth(&mut self, rehash: impl Fn(&K) -> u64) {
+        while self.flags & (GROWING | DISMANTLING) != 0 {
+            self.grow_work(0, &rehash);
+        }
+    }
+
     /// Starts a write that needs the key to be present. On an empty table it does nothing at all.
     #[inline]
     pub fn occupied(
@@ -239,9 +246,20 @@ impl<'a, K, V> Vacant<'a, K, V> {
     /// Adds the entry, starting a growth first if one is due.
     #[inline]
     pub fn insert(self, key: K, value: V, rehash: impl Fn(&K) -> u64) -> Occupied<'a, K, V> {
+        self.insert_with(|| (key, value), rehash)
+    }
+
+    /// Like [`insert`](Self::insert), but it makes the entry only once `rehash` cannot unwind.
+    #[inline]
+    pub fn insert_with(
+        self,
+        make: impl FnOnce() -> (K, V),
+        rehash: impl Fn(&K) -> u64,
+    ) -> Occupied<'a, K, V> {
         if self.table.needs_room() {
             self.table.make_room(self.hash, &rehash);
         }
+        let (key, value) = make();
         // SAFETY: a table that needs no room has allocated.
         unsafe { self.fill(key, value) }
     }

@@ -1,0 +1,268 @@
+//! [`ConcurrentMap`] for [`SyncMap`].
+
+use std::hash::{BuildHasher, Hash};
+use std::ops::ControlFlow;
+
+use gomap_core::shared::sync::atomic::Ordering::Relaxed;
+use gomap_core::shared::{Intent, pipeline};
+use gomap_core::{ConcurrentMap, Equivalent};
+
+use crate::clock::{Proof, Section};
+use crate::raw::IfAbsent;
+use crate::write::{Change, matching};
+use crate::{Iter, Keys, SyncMap};
+
+/// The writes of a batch that share a section. Nothing is freed while one is open.
+const RUN: usize = 256;
+
+impl<K: Hash + Eq, V, S: BuildHasher> SyncMap<K, V, S> {
+    #[inline]
+    fn hash_and_prefetch(&self, proof: Proof<'_>, key: &K) -> u64 {
+        let hash = self.hash(key);
+        if let Some(table) = self.raw.snapshot(proof).table {
+            (table.hint()).prefetch::<crate::raw::Link<K, V>, bool>(hash, Intent::Read);
+        }
+        hash
+    }
+}
+
+impl<K: Hash + Eq, V: Clone, S: BuildHasher + Clone> ConcurrentMap<K, V> for SyncMap<K, V, S> {
+    type Iter<'a>
+        = Iter<'a, K, V, S>
+    where
+        Self: 'a,
+        K: Clone;
+    type Keys<'a>
+        = Keys<'a, K, V, S>
+    where
+        Self: 'a,
+        K: Clone;
+
+    #[inline]
+    fn view<Q: Hash + Equivalent<K> + ?Sized, R>(
+        &self,
+        key: &Q,
+        look: impl FnOnce(&V) -> R,
+    ) -> Option<R> {
+        let hash = self.hash(key);
+        let section = Section::brief();
+        let (_, value) = self.load(section.proof(), hash, key)?;
+        Some(look(value))
+    }
+
+    #[inline]
+    fn insert(&self, key: K, value: V) -> Option<V> {
+        let hash = self.hash(&key);
+        (self.raw).write(|writing| (self.raw.put(writing, hash, (key, value), true).ok()?).cloned())
+    }
+
+    #[inline]
+    fn try_insert(&self, key: K, value: V) -> Result<(), (K, V)> {
+        let hash = self.hash(&key);
+        self.raw.write(|writing| {
+            let stored = self.raw.put(writing, hash, (key, value), false);
+            stored.map(drop).map_err(|(key, value, _)| (key, value))
+        })
+    }
+
+    #[inline]
+    fn remove<Q: Hash + Equivalent<K> + ?Sized>(&self, key: &Q) -> Option<V> {
+        let hash = self.hash(key);
+        (self.raw).write(|writing| self.raw.take(writing, hash, matching(key)).cloned())
+    }
+
+    #[inline]
+    fn remove_if<Q: Hash + Equivalent<K> + ?Sized>(
+        &self,
+        key: &Q,
+        mut test: impl FnMut(&V) -> bool,
+    ) -> Option<V> {
+        let hash = self.hash(key);
+        let decide = |value: &V| Change::delete_if(test(value));
+        (self.raw).write(|writing| (self.raw.change(writing, hash, matching(key), decide)).cloned())
+    }
+
+    #[inline]
+    fn update<Q: Hash + Equivalent<K> + ?Sized, R>(
+        &self,
+        key: &Q,
+        mut change: impl FnMut(&mut V) -> R,
+    ) -> Option<R> {
+        let hash = self.hash(key);
+        self.raw.write(|writing| {
+            let mut result = None;
+            self.raw.change(writing, hash, matching(key), |old| {
+                let mut new = old.clone();
+                result = Some(change(&mut new));
+                Change::Set(new)
+            })?;
+            result
+        })
+    }
+
+    /// Callers that race may each run `make`, which runs with no lock held and may use the map.
+    /// One value is stored, and all of them get it.
+    #[inline]
+    fn get_or_insert_with(&self, key: K, make: impl FnOnce() -> V) -> V {
+        let hash = self.hash(&key);
+        let present = self.raw.write(|writing| {
+            let entry =
+                (self.raw).find(writing.proof, hash, matching(&key), IfAbsent::WillStore)?;
+            entry.load(writing.proof).value().cloned()
+        });
+        // `make` may be slow, so it runs outside any section.
+        present.unwrap_or_else(|| {
+            let value = make();
+            let entry = (key, value.clone());
+            (self.raw).write(|writing| match self.raw.put(writing, hash, entry, false) {
+                Ok(_) => value,
+                Err((_, _, present)) => present.clone(),
+            })
+        })
+    }
+
+    #[inline]
+    fn compute(&self, mut key: K, mut change: impl FnMut(Option<&V>) -> Option<V>) -> Option<V> {
+        let hash = self.hash(&key);
+        self.raw.write(|writing| {
+            loop {
+                let mut result = None;
+                let old = self.raw.change(writing, hash, matching(&key), |old| {
+                    result = change(Some(old));
+                    result.clone().map_or(Change::Delete, Change::Set)
+                });
+                if old.is_some() {
+                    return result;
+                }
+                let deciding = self.raw.deciding();
+                let new = change(None)?;
+                let entry = (key, new.clone());
+                drop(deciding);
+                match self.raw.put(writing, hash, entry, false) {
+                    Ok(_) => return Some(new),
+                    Err((same_key, ..)) => key = same_key,
+                }
+            }
+        })
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.len()
+    }
+
+    fn clear(&self) {
+        self.clear();
+    }
+
+    #[allow(clippy::eq_op)]
+    fn retain(&self, mut keep: impl FnMut(&K, &V) -> bool) {
+        self.raw.write(|writing| {
+            for (link, _) in self.raw.complete_snapshot(writing.proof).links() {
+                let key = link.entry().key();
+                let removed = self.raw.change_entry(writing, link.entry(), |value| {
+                    let _deciding = self.raw.deciding();
+                    Change::delete_if(!keep(key, value))
+                });
+                if removed.is_some() && key != key {
+                    self.sweeps.fetch_add(1, Relaxed);
+                }
+            }
+        });
+    }
+
+    fn shrink_to_fit(&self) {
+        self.shrink_to_fit();
+    }
+
+    fn iter(&self) -> Iter<'_, K, V, S>
+    where
+        K: Clone,
+    {
+        Iter::new(self)
+    }
+
+    fn keys(&self) -> Keys<'_, K, V, S>
+    where
+        K: Clone,
+    {
+        Keys::new(self)
+    }
+
+    /// Go's `Range`: it holds no lock, so `visit` may call any method of the map.
+    #[inline]
+    fn try_for_each<B>(&self, mut visit: impl FnMut(&K, &V) -> ControlFlow<B>) -> ControlFlow<B> {
+        let section = Section::brief();
+        let links = self.raw.complete_snapshot(section.proof()).links();
+        links
+            .filter_map(|(link, _)| link.entry().pair(section.proof()))
+            .try_for_each(|(key, value)| visit(key, value))
+    }
+
+    fn deep_clone(&self) -> Self
+    where
+        K: Clone,
+    {
+        let copy = Self::with_capacity_and_hasher(self.len(), self.raw.hasher.clone());
+        self.for_each(|key, value| copy.store(key.clone(), value.clone()));
+        copy.promote();
+        copy
+    }
+
+    #[inline]
+    fn get_many(&self, keys: &[K]) -> Vec<Option<V>> {
+        let mut values = Vec::with_capacity(keys.len());
+        let section = Section::brief();
+        pipeline(
+            &mut values,
+            keys.len(),
+            |_, at| self.hash_and_prefetch(section.proof(), &keys[at]),
+            |values, at, hash| {
+                let found = self.load(section.proof(), hash, &keys[at]);
+                values.push(found.map(|(_, value)| value.clone()));
+            },
+        );
+        values
+    }
+
+    fn insert_many(&self, entries: impl IntoIterator<Item = (K, V)>) -> Vec<Option<V>> {
+        // The iterator is the caller's code and may be slow, so it runs outside any section.
+        let mut entries: Vec<_> = entries.into_iter().map(Some).collect();
+        let mut old = Vec::with_capacity(entries.len());
+        for run in entries.chunks_mut(RUN) {
+            self.raw.write(|writing| {
+                pipeline(
+                    run,
+                    run.len(),
+                    |run, at| {
+                        let (key, _) = run[at].as_ref().expect("hashed before it is stored");
+                        self.hash_and_prefetch(writing.proof, key)
+                    },
+                    |run, at, hash| {
+                        let entry = run[at].take().expect("stored once");
+                        let stored = self.raw.put(writing, hash, entry, true);
+                        old.push(stored.ok().flatten().cloned());
+                    },
+                );
+            });
+        }
+        old
+    }
+
+    fn remove_many(&self, keys: &[K]) -> Vec<Option<V>> {
+        let mut old = Vec::with_capacity(keys.len());
+        for run in keys.chunks(RUN) {
+            self.raw.write(|writing| {
+                pipeline(
+                    &mut old,
+                    run.len(),
+                    |_, at| self.hash_and_prefetch(writing.proof, &run[at]),
+                    |old, at, hash| {
+                        old.push(self.raw.take(writing, hash, matching(&run[at])).cloned());
+                    },
+                );
+            });
+        }
+        old
+    }
+}

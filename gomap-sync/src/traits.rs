@@ -1,0 +1,78 @@
+//! The standard traits of [`SyncMap`].
+
+use std::hash::{BuildHasher, Hash};
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
+use crate::{ConcurrentMap, SyncMap};
+
+gomap_core::common_map_items!(SyncMap);
+
+impl<K: Hash + Eq + Clone, V: Clone, S: BuildHasher + Clone> Clone for SyncMap<K, V, S> {
+    fn clone(&self) -> Self {
+        self.deep_clone()
+    }
+}
+
+// A closure that panics leaves the map whole.
+impl<K, V, S: UnwindSafe> UnwindSafe for SyncMap<K, V, S> {}
+impl<K, V, S: RefUnwindSafe> RefUnwindSafe for SyncMap<K, V, S> {}
+
+#[cfg(feature = "serde")]
+impl<K: Hash + Eq + serde::Serialize, V: serde::Serialize, S: BuildHasher> serde::Serialize
+    for SyncMap<K, V, S>
+{
+    fn serialize<T: serde::Serializer>(&self, output: T) -> Result<T::Ok, T::Error> {
+        // Gathered first, so that the length written is true even while others write.
+        output.collect_map(Vec::from_iter(self.pin().iter()))
+    }
+}
+
+#[cfg(feature = "rayon")]
+mod parallel {
+    use std::hash::{BuildHasher, Hash};
+
+    use rayon::prelude::*;
+
+    use crate::{Pinned, SyncMap};
+
+    impl<K: Hash + Eq + Send, V: Send, S: BuildHasher + Default> FromParallelIterator<(K, V)>
+        for SyncMap<K, V, S>
+    {
+        fn from_par_iter<I: IntoParallelIterator<Item = (K, V)>>(entries: I) -> Self {
+            let mut map = Self::default();
+            map.par_extend(entries);
+            map
+        }
+    }
+
+    /// The entries are made in parallel and stored by one thread, as new keys share one mutex.
+    impl<K: Hash + Eq + Send, V: Send, S: BuildHasher> ParallelExtend<(K, V)> for SyncMap<K, V, S> {
+        fn par_extend<I: IntoParallelIterator<Item = (K, V)>>(&mut self, entries: I) {
+            let pieces = entries.into_par_iter().collect_vec_list();
+            for (key, value) in pieces.into_iter().flatten() {
+                self.store(key, value);
+            }
+        }
+    }
+
+    impl<K: Send, V: Send, S> IntoParallelIterator for SyncMap<K, V, S> {
+        type Item = (K, V);
+        type Iter = rayon::vec::IntoIter<(K, V)>;
+
+        fn into_par_iter(self) -> Self::Iter {
+            self.raw.into_pairs().into_par_iter()
+        }
+    }
+
+    /// `map.pin().par_iter()`.
+    impl<'a, K: Hash + Eq + Sync, V: Sync, S: BuildHasher> IntoParallelIterator
+        for &'a Pinned<'_, K, V, S>
+    {
+        type Item = (&'a K, &'a V);
+        type Iter = rayon::vec::IntoIter<Self::Item>;
+
+        fn into_par_iter(self) -> Self::Iter {
+            Vec::from_iter(self.iter()).into_par_iter()
+        }
+    }
+}
