@@ -82,7 +82,7 @@ pub use contender::{Contender, SyncMapCalls};
 pub use data::{Boxed, Inline256, Key, KeyType, Value, ValueType};
 pub use engine::{Measures, Progress, Race, Trial};
 pub use entrant::{Entrant, MapInfo, Role};
-pub use report::{Goal, Report};
+pub use report::{Goal, Measurement, Report};
 pub use trace::{Column, Separator, Trace, TraceOptions};
 pub use workload::{Hasher, Mix, Pattern, Settings, Shape, Source, Workload, presets};
 

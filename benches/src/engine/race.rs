@@ -78,11 +78,12 @@ impl Race {
     /// A race with the default effort: thorough on a few workloads, and throughput alone on many.
     pub fn new(name: &str, entrants: Vec<Entrant>, workloads: Vec<Workload>) -> Self {
         let few = workloads.len() <= 4;
-        let (rounds, millis) = if workloads.len() == 1 {
-            (9, 60)
+        let rounds = if matches!(&workloads[..], [only] if !only.has_long_passes()) {
+            9
         } else {
-            (5, 30)
+            5
         };
+        let millis = if workloads.len() == 1 { 60 } else { 30 };
         Self {
             name: name.to_owned(),
             entrants,

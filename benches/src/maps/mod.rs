@@ -8,6 +8,7 @@ mod gomap;
 mod locks;
 mod papaya;
 mod scc;
+mod sync;
 
 use std::hash::{BuildHasher, RandomState as SipHash};
 use std::sync::Arc;
@@ -158,6 +159,11 @@ pub fn sharded<T: Types>() -> Entrant {
     enter!(ours("sharded", "ShardedMap"), T, gomap::sharded)
 }
 
+/// gomap's `SyncMap`. It reads a batch through its pinned view.
+pub fn sync<T: Types>() -> Entrant {
+    enter!(ours("sync", "SyncMap"), T, self::sync::new)
+}
+
 /// The standard library's `Mutex` around its `HashMap`.
 pub fn mutex<T: Types>() -> Entrant {
     enter!(std_lock("mutex", "Mutex"), T, locks::mutex, own: SipHash)
@@ -241,7 +247,13 @@ pub fn peers<T: Types>() -> Vec<Entrant> {
 
 /// gomap's safe maps, the standard library's locks, and the peers.
 pub fn standard<T: Types>() -> Vec<Entrant> {
-    let mut maps = vec![sharded::<T>(), checked::<T>(), mutex::<T>(), rwlock::<T>()];
+    let mut maps = vec![
+        sharded::<T>(),
+        checked::<T>(),
+        sync::<T>(),
+        mutex::<T>(),
+        rwlock::<T>(),
+    ];
     maps.extend(peers::<T>());
     maps
 }

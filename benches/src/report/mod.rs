@@ -370,6 +370,8 @@ impl Report {
     /// What the renderers rely on, and an edited file may have lost.
     fn check(&self) -> Result<()> {
         ensure!(!self.cells.is_empty(), "it has no workloads");
+        let listed = |map: &String| self.maps.iter().any(|it| it.name == *map);
+        let possible = |figure: &f64| (1e-9..1e18).contains(figure);
         for (cells, results) in [
             (&self.cells, &self.results),
             (&self.survey_cells, &self.survey_results),
@@ -377,10 +379,7 @@ impl Report {
             let mut has_result = vec![false; cells.len()];
             for result in results {
                 let map = &result.map;
-                ensure!(
-                    self.maps.iter().any(|it| it.name == *map),
-                    "{map:?} is not among its maps"
-                );
+                ensure!(listed(map), "{map:?} is not among its maps");
                 *has_result
                     .get_mut(result.cell)
                     .with_context(|| format!("it has no cell {}", result.cell))? = true;
@@ -404,7 +403,7 @@ impl Report {
                 figures.extend(latencies.flat_map(Latency::percentiles));
                 ensure!(!result.rounds.is_empty(), "{map:?} has no rounds");
                 ensure!(
-                    figures.iter().all(|it| (1e-9..1e18).contains(it)),
+                    figures.iter().all(possible),
                     "{map:?} has an impossible figure"
                 );
             }
@@ -417,6 +416,11 @@ impl Report {
         ensure!(
             summarised.all(|&cell| cell < self.cells.len()),
             "a summary is of a workload that it lacks"
+        );
+        let mut standings = self.summaries.iter().flat_map(|summary| &summary.standings);
+        ensure!(
+            standings.all(|it| listed(&it.map) && possible(&it.ops_per_sec)),
+            "a summary is not of its results"
         );
         Ok(())
     }

@@ -6,12 +6,16 @@ use serde::{Deserialize, Serialize};
 use super::stats::{Spread, geometric_mean};
 use super::{Measurement, Report};
 use crate::entrant::MapInfo;
-use crate::text::{count, duration, figure, millions};
+use crate::text::{count, duration, figure, list, millions};
 use crate::workload::Hasher;
 
 /// A smaller lead than this is a tie however tight the rounds are: where a table lands in memory,
 /// and its code in the binary, is worth as much.
 pub(super) const SMALLEST_LEAD: f64 = 1.05;
+
+/// A map this far behind, that also loses two rounds in three, is beaten even if a freak round of
+/// its own reaches the leader's spread.
+const CLEAR_LEAD: f64 = 1.25;
 
 /// A spread wider than this share of the median, each way, is noise.
 const NOISY: f64 = 0.2;
@@ -61,11 +65,23 @@ impl Goal {
     }
 
     /// How many times better `a` is than `b`.
-    fn lead(self, a: &Candidate<'_>, b: &Candidate<'_>) -> f64 {
+    fn ratio(self, a: f64, b: f64) -> f64 {
         match self {
-            Self::Throughput => a.spread.median / b.spread.median,
-            Self::Latency | Self::Memory => b.spread.median / a.spread.median,
+            Self::Throughput => a / b,
+            Self::Latency | Self::Memory => b / a,
         }
+    }
+
+    fn lead(self, a: &Candidate<'_>, b: &Candidate<'_>) -> f64 {
+        self.ratio(a.spread.median, b.spread.median)
+    }
+
+    fn is_tie(self, best: &Candidate<'_>, other: &Candidate<'_>) -> bool {
+        let lead = self.lead(best, other);
+        let pairs = best.rounds.iter().zip(&other.rounds);
+        let wins = pairs.filter(|&(&a, &b)| self.ratio(a, b) > 1.0).count();
+        let clear = lead >= CLEAR_LEAD && 3 * wins >= 2 * best.rounds.len();
+        lead < SMALLEST_LEAD || best.spread.overlaps(&other.spread) && !clear
     }
 
     fn show(self, candidate: &Candidate<'_>) -> String {
@@ -89,7 +105,8 @@ impl Goal {
 
 struct Candidate<'a> {
     map: &'a MapInfo,
-    /// Of each round's geometric mean over the workloads.
+    /// Each round's geometric mean over the workloads.
+    rounds: Vec<f64>,
     spread: Spread,
 }
 
@@ -100,10 +117,13 @@ fn candidates<'a>(report: &'a Report, goal: Goal) -> Vec<Candidate<'a>> {
             .collect();
         let results = results?;
         let mean = |round| geometric_mean(results.iter().map(|result| goal.value(result, round)));
-        let rounds: Option<Vec<_>> = (0..results[0].rounds.len()).map(mean).collect();
+        let rounds: Vec<_> = (0..results[0].rounds.len())
+            .map(mean)
+            .collect::<Option<_>>()?;
         Some(Candidate {
             map,
-            spread: Spread::of(rounds?),
+            spread: Spread::of(rounds.iter().copied()),
+            rounds,
         })
     };
     let mut all: Vec<_> = report.maps.iter().filter_map(candidate).collect();
@@ -127,9 +147,7 @@ impl Recommendation {
                 "no map has a figure for {noun} in every workload, so none can be recommended by it"
             )
         };
-        let (tied, beaten): (Vec<_>, Vec<_>) = all.iter().partition(|it| {
-            it.spread.overlaps(&best.spread) || goal.lead(best, it) < SMALLEST_LEAD
-        });
+        let (tied, beaten): (Vec<_>, Vec<_>) = all.iter().partition(|it| goal.is_tie(best, it));
         let chosen = *tied
             .iter()
             .min_by_key(|it| it.map.complexity)
@@ -146,7 +164,7 @@ impl Recommendation {
                 .collect();
             format!(
                 "It is a tie on {noun} between {}: the rounds do not tell them apart. {name} is the simplest.",
-                each.join(" and ")
+                list(&each)
             )
         } else if all.len() == 1 {
             format!(
@@ -238,19 +256,6 @@ pub(super) fn warnings(report: &Report) -> Vec<String> {
             "the run was noisy: {map}'s rounds vary by ±{:.0}%. Close other programs, or raise --time and --rounds",
             noise(map) * 100.0
         ));
-    }
-    let replayed = |result: &&Measurement| report.cells[result.cell].pattern.is_none();
-    if report
-        .results
-        .iter()
-        .filter(replayed)
-        .any(|it| it.final_len == 0 && it.hit_rate == Some(0.0))
-        && report
-            .cells
-            .iter()
-            .all(|it| it.name == report.workload.name)
-    {
-        warnings.push("every lookup missed, because nothing is ever stored: pass --preload if the log starts on a warm map".to_owned());
     }
     warnings
 }

@@ -319,6 +319,14 @@ impl Layout {
             key_column + 1
         );
 
+        for column in op_column.into_iter().chain([key_column]) {
+            ensure!(
+                head.rows.iter().any(|row| column < row.fields.len()),
+                "there is no column {}",
+                column + 1
+            );
+        }
+
         let skipped = match (named, options.header) {
             (Some(index), _) => index + 1,
             (None, Some(false)) => 0,
@@ -334,10 +342,20 @@ impl Layout {
         };
         // A header that names its columns needs no remark, unless it could be a key.
         let plain_header = header.is_some_and(|row| row.fields.len() > 1);
-        let notes = head.rows[..skipped - usize::from(plain_header)]
+        let mut notes: Vec<_> = head.rows[..skipped - usize::from(plain_header)]
             .iter()
             .map(describe)
             .collect();
+        if let Some(row) = header.filter(|row| {
+            options.key_column.is_none()
+                && row.column_named(&KEY_NAMES[..1]).is_none()
+                && plain_header
+        }) {
+            notes.push(format!(
+                "the keys were taken from the column {}: to change that, pass --key-column",
+                excerpt(row.field(key_column))
+            ));
+        }
         Ok(Self {
             separator: head.separator,
             key_column,

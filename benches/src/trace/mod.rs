@@ -136,9 +136,18 @@ impl Trace {
                 )
             }));
         }
+        let stored = if options.preload || layout.op_column.is_none() {
+            distinct_keys
+        } else {
+            stored_keys(&ops, &keys)
+        };
+        if 2 * stored < distinct_keys {
+            notes.push("most keys are never stored, so their lookups miss: pass --preload if the log starts on a warm map".to_owned());
+        }
         Ok(Self {
             preload: options.preload.then(|| distinct(keys.iter().copied())),
-            final_len: final_len(&ops, &keys, distinct_keys, options.preload),
+            // With a remove, it depends on how the threads interleave.
+            final_len: (!ops.contains(&Op::Remove)).then_some(stored),
             accesses: Tape {
                 strings: strings.into(),
                 ..Tape::new(ops, keys)
@@ -216,16 +225,13 @@ fn distinct(keys: impl Iterator<Item = u64>) -> Vec<u64> {
     keys.filter(|&key| seen.insert(key)).collect()
 }
 
-/// With a remove in the trace, the final length depends on how the threads interleave.
-fn final_len(ops: &[Op], keys: &[u64], distinct_keys: usize, preload: bool) -> Option<usize> {
-    if ops.contains(&Op::Remove) {
-        None
-    } else if preload || !ops.contains(&Op::Get) {
-        Some(distinct_keys)
-    } else {
-        let stored = ops.iter().zip(keys).filter(|(op, _)| **op != Op::Get);
-        Some(distinct(stored.map(|(_, &key)| key)).len())
-    }
+/// How many keys some access stores.
+fn stored_keys(ops: &[Op], keys: &[u64]) -> usize {
+    let stores = ops
+        .iter()
+        .zip(keys)
+        .filter(|(op, _)| !matches!(op, Op::Get | Op::Remove));
+    distinct(stores.map(|(_, &key)| key)).len()
 }
 
 /// The words that logs of caches, databases and HTTP servers use.

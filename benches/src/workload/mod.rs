@@ -209,6 +209,19 @@ impl Workload {
         }
     }
 
+    /// The length of a pass that starts from an empty map, and cannot be cut short.
+    fn operations_in_pass(&self) -> Option<usize> {
+        match &self.source {
+            Source::Pattern(pattern) if pattern.growing => Some(pattern.operations_to_grow()),
+            Source::Trace(trace) => Some(trace.operations()),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn has_long_passes(&self) -> bool {
+        self.operations_in_pass() > Some(1_000_000)
+    }
+
     /// A generous guess at one entry's bytes in any of the maps.
     fn entry_bytes(&self) -> usize {
         let key = if self.key_type() == KeyType::String {
@@ -233,11 +246,8 @@ impl Workload {
                 1
             }
         });
-        let (one_at_a_time, operations) = match &self.source {
-            Source::Pattern(pattern) if pattern.growing => (true, pattern.operations_to_grow()),
-            Source::Trace(trace) => (true, trace.operations()),
-            _ => (false, self.keys()),
-        };
+        let one_at_a_time = self.operations_in_pass().is_some();
+        let operations = self.operations_in_pass().unwrap_or(self.keys());
         let tables: usize = if one_at_a_time && !weighed {
             tables.max().unwrap_or(0)
         } else {

@@ -128,7 +128,7 @@ pub struct RaceArgs {
     /// The maps to race, or all, gomap, peers, std or go. Name one twice to race it against itself
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub maps: Vec<String>,
-    /// Times that each map runs each workload [default: 9, or 5 with several workloads]
+    /// Times that each map runs each workload [default: 9, or 5 if they are many or long]
     #[arg(long, value_name = "N")]
     pub rounds: Option<usize>,
     /// Milliseconds of one run [default: 60, or 30 with several workloads]

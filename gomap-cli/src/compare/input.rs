@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use gomap_bench::{Goal, Report, Settings, Source, Trace, Workload, limits, presets};
+use gomap_bench::{Goal, Pattern, Report, Settings, Source, Trace, Workload, limits, presets};
 
 use super::{Args, Display};
 
@@ -15,14 +15,10 @@ use super::{Args, Display};
 pub fn workloads(args: &Args, display: &Display) -> Result<(String, Vec<Workload>)> {
     let settings = args.settings();
     let (name, workloads) = if let Some(path) = &args.trace {
-        // Reading may take minutes, so look at the flags first.
-        Settings {
-            threads: settings.threads.clone(),
-            ..Settings::default()
-        }
-        .apply(vec![Workload::new(
+        // Reading may take minutes, so try the numbers on a stand-in first.
+        settings.apply(vec![Workload::new(
             &file_name(path),
-            Source::Pattern(Default::default()),
+            Source::Pattern(Pattern::default()),
         )])?;
         let read = || Trace::read(display.reading(open(path)?), &args.trace_options());
         let trace = read().with_context(|| format!("trace {}", shown(path)))?;

@@ -14,7 +14,7 @@ use gomap_bench::maps::{self, AllTypes};
 use gomap_bench::{Entrant, Goal, Measures, Race, Report, go, presets};
 
 pub use self::args::Args;
-use self::args::{Format, RaceArgs};
+use self::args::Format;
 use self::output::Destination;
 pub use self::progress::Display;
 
@@ -75,7 +75,7 @@ fn print(report: &Report, format: Format) -> Result<()> {
 
 fn race(args: &Args, display: &Display) -> Result<Race> {
     let flags = &args.race;
-    let entrants = entrants(flags, display)?;
+    let entrants = entrants(args, display)?;
     let (name, workloads) = input::workloads(args, display)?;
     let mut race = Race::new(&name, entrants, workloads);
     race.rounds = flags.rounds.unwrap_or(race.rounds);
@@ -100,11 +100,19 @@ fn built_in() -> Vec<Entrant> {
     maps
 }
 
-fn entrants(flags: &RaceArgs, display: &Display) -> Result<Vec<Entrant>> {
+fn entrants(args: &Args, display: &Display) -> Result<Vec<Entrant>> {
+    let flags = &args.race;
     let mut available = built_in();
     let mut names = flags.maps.clone();
     if names.is_empty() {
-        names.extend(["gomap", "std", "peers", "plain-shards", "unshared"].map(str::to_owned));
+        names.extend(["gomap", "std", "peers", "plain-shards"].map(str::to_owned));
+        if args
+            .preset
+            .as_ref()
+            .is_some_and(|name| name.eq_ignore_ascii_case("grid"))
+        {
+            names.push("unshared".to_owned());
+        }
     }
     let names_go = names
         .iter()

@@ -60,7 +60,7 @@ fn colour(report: &Report, map: &str) -> RGBColor {
     let coloured = report
         .maps
         .iter()
-        .filter(|it| it.role != Role::Reference)
+        .filter(|it| is_charted(it))
         .map(|it| &it.name);
     coloured
         .zip(PALETTE.iter().cycle())
@@ -81,7 +81,11 @@ fn bar(report: &Report, map: &str, value: f64, label: String) -> Bar {
     }
 }
 
-/// The ceiling would flatten the lines of the maps that are to be chosen from.
+/// The ceiling would flatten the maps that are to be chosen from. The tables have it.
+fn is_charted(map: &MapInfo) -> bool {
+    map.role != Role::Reference
+}
+
 fn lines(report: &Report, values: impl Fn(&str) -> Vec<Option<f64>>) -> Vec<Line> {
     let line = |map: &MapInfo| Line {
         name: report.label(&map.name),
@@ -89,11 +93,7 @@ fn lines(report: &Report, values: impl Fn(&str) -> Vec<Option<f64>>) -> Vec<Line
         emphasised: map.name == report.recommendation.map,
         values: values(&map.name),
     };
-    let lines = report
-        .maps
-        .iter()
-        .filter(|map| map.role != Role::Reference)
-        .map(line);
+    let lines = report.maps.iter().filter(|map| is_charted(map)).map(line);
     lines
         .filter(|line| line.values.iter().any(Option::is_some))
         .collect()
@@ -104,7 +104,8 @@ fn find<'a>((_, results): &Run<'a>, map: &str) -> Option<&'a Measurement> {
 }
 
 fn throughput(report: &Report, (cell, results): &Run<'_>) -> Figure {
-    let bars = results.iter().map(|it| Bar {
+    let charted = results.iter().filter(|it| is_charted(report.map(&it.map)));
+    let bars = charted.map(|it| Bar {
         whisker: Some((it.ops_per_sec_low / 1e6, it.ops_per_sec_high / 1e6)),
         ..bar(
             report,
@@ -129,7 +130,11 @@ fn overall(report: &Report) -> impl Iterator<Item = Figure> {
         .iter()
         .filter(|summary| !summary.standings.is_empty())
         .map(|summary| {
-            let bars = summary.standings.iter().map(|it| {
+            let charted = summary
+                .standings
+                .iter()
+                .filter(|it| is_charted(report.map(&it.map)));
+            let bars = charted.map(|it| {
                 bar(
                     report,
                     &it.map,

@@ -1,0 +1,171 @@
+//! Every map on every kind of workload. A wrong result would fail the command.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::{QUICK, assert_refused, compare, json_of, results, stdout_of};
+
+const TYPES: [&str; 5] = [
+    "",
+    "--value-size 256",
+    "--value-size 100",
+    "--key-type string",
+    "--key-type string --value-size 256",
+];
+const EVERY_CALL: &str =
+    "--keys 300 --threads 2 --mix read=40,insert=20,remove=20,update=10,fetch=10";
+
+fn race(arguments: &str) -> Value {
+    json_of(&mut compare(Path::new("."), arguments))
+}
+
+fn count(report: &Value, list: &str) -> usize {
+    report[list].as_array().unwrap().len()
+}
+
+#[test]
+fn every_map_runs_every_type_hasher_and_batch() {
+    for types in TYPES {
+        let report = race(&format!(
+            "{QUICK} {EVERY_CALL} {types} --hasher same,own --batch 1,64"
+        ));
+        assert!(count(&report, "maps") >= 10);
+        assert_eq!(
+            count(&report, "results"),
+            4 * count(&report, "maps"),
+            "{types}"
+        );
+    }
+}
+
+#[test]
+fn no_map_loses_an_update() {
+    let report = race(&format!(
+        "{QUICK} --preset counters --keys 4 --threads 3 --maps gomap,std,peers"
+    ));
+    assert!(results(&report).iter().all(|it| it["final_len"] == 4));
+}
+
+#[test]
+fn every_map_runs_the_shapes_that_between_them_make_every_call() {
+    let shapes = "LoadOrStoreCollision,LoadAndDeleteCollision,Range,SwapMostlyMisses,CompareAndSwapCollision,\
+        CompareAndSwapValueNotEqual,CompareAndSwapMostlyHits,CompareAndDeleteMostlyHits,Clear";
+    let report = race(&format!(
+        "{QUICK} --preset sync-map --threads 2 --cells {shapes}"
+    ));
+    assert_eq!(count(&report, "results"), 9 * count(&report, "maps"));
+}
+
+#[test]
+fn every_map_ends_a_trace_from_standard_input_with_all_its_keys() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("keys");
+    fs::write(
+        &path,
+        (0..5000)
+            .map(|i| format!("{}\n", i * i % 1009))
+            .collect::<String>(),
+    )
+    .unwrap();
+    let report = json_of(
+        compare(folder.path(), &format!("{QUICK} --trace -")).stdin(File::open(path).unwrap()),
+    );
+    // The squares modulo a prime are zero and half of the rest.
+    assert_eq!(
+        (
+            &report["workload"]["operations"],
+            &report["workload"]["distinct_keys"]
+        ),
+        (&5000.into(), &505.into())
+    );
+    assert!(
+        results(&report)
+            .iter()
+            .all(|it| it["final_len"] == 505 && it["ops_per_sec"].as_f64() > Some(0.0))
+    );
+    assert!(
+        results(&report)
+            .iter()
+            .any(|it| it["map"] == report["recommendation"]["map"])
+    );
+}
+
+#[test]
+fn latency_is_measured_when_the_recommendation_needs_it() {
+    let report = race(&format!(
+        "{QUICK} --keys 100 --maps sharded,sharded --by latency"
+    ));
+    assert_eq!(report["maps"][1]["name"], "sharded#2");
+    for result in results(&report) {
+        let at = ["p50", "p99", "p999", "worst"]
+            .map(|name| result["latency_ns"][name].as_f64().unwrap());
+        assert!(at.is_sorted(), "{at:?}");
+    }
+}
+
+/// Compares with the Go on the PATH, if there is one.
+#[test]
+fn go_runs_the_same_workloads() {
+    let folder = Path::new(".");
+    if Command::new("go").arg("version").output().is_err() {
+        return assert_refused(&mut compare(folder, "--maps go"), &["--go"]);
+    }
+    for workload in TYPES
+        .map(|types| format!("{EVERY_CALL} {types}"))
+        .iter()
+        .chain(["--preset sync-map --threads 2".to_owned()].iter())
+    {
+        let report = race(&format!("--maps go --rounds 1 --time 1 {workload}"));
+        assert_eq!(
+            count(&report, "results"),
+            2 * count(&report, "cells"),
+            "{workload}"
+        );
+    }
+}
+
+#[test]
+fn bad_flags_are_refused_by_name() {
+    let cases: [(&str, &[&str]); 7] = [
+        ("--threads 0", &["threads must be"]),
+        ("--threads 1025", &["threads", "1024"]),
+        ("--rounds 0", &["rounds must be"]),
+        ("--time 0", &["time"]),
+        ("--mix read=50,insert=40", &["mix adds up to 90"]),
+        ("--maps hashbag", &["hashbag", "dashmap"]),
+        ("--preset cash", &["cash", "cache"]),
+    ];
+    for (flags, parts) in cases {
+        assert_refused(
+            &mut compare(Path::new("."), &format!("--no-go {flags}")),
+            parts,
+        );
+    }
+    assert_refused(
+        &mut compare(Path::new("."), "--go ./no-such-go"),
+        &["no-such-go"],
+    );
+}
+
+#[test]
+fn the_demo_shows_four_maps_and_a_recommendation() {
+    let shown = stdout_of(Command::new(env!("CARGO_BIN_EXE_gomap")).arg("demo"));
+    assert!(
+        shown.contains("fatal error: concurrent map writes")
+            || shown.contains("No two writers met"),
+        "{shown}"
+    );
+    for part in [
+        "--map racy",
+        "--map checked",
+        "--map sharded",
+        "--map sync",
+        "dashmap",
+        "Recommendation: ",
+    ] {
+        assert!(shown.contains(part), "{part} is not in {shown}");
+    }
+}
