@@ -4,12 +4,17 @@
 //! do the load first, and so miss a waiter that sets the flag at that very moment. A fence there
 //! would double the cost of every call. Instead the waiter sleeps with a timeout, which is short
 //! just after it has set the flag, the only time when it can be missed.
+//!
+//! The flag is the low bit of a count that each wake raises. With a bare flag, a waiter on its way
+//! to sleep would miss a wake if another waiter had set the flag again since.
 
-use gomap_core::shared::sync::atomic::{AtomicBool, Ordering::*, fence};
+use gomap_core::shared::sync::atomic::{AtomicU8, Ordering::*, fence};
+
+const PARKED: u8 = 1;
 
 #[derive(Default)]
 pub(super) struct Parking {
-    parked: AtomicBool,
+    parked: AtomicU8,
     #[cfg(loom)]
     lot: (loom::sync::Mutex<()>, loom::sync::Condvar),
 }
@@ -18,17 +23,19 @@ impl Parking {
     /// Wakes every waiter. Call it after a change that one may be waiting for.
     #[inline]
     pub(super) fn wake(&self) {
-        // loom has no timeouts, so there a fence closes the window that they cover.
+        // loom has no timeouts, so there this closes the window that they cover. A fence would
+        // too, but would also hide an unlock that fails to release.
         #[cfg(loom)]
-        fence(SeqCst);
-        if self.parked.load(Relaxed) {
+        self.parked.fetch_add(0, Release);
+        if self.parked.load(Relaxed) & PARKED != 0 {
             self.wake_all();
         }
     }
 
     #[cold]
     fn wake_all(&self) {
-        self.parked.store(false, Relaxed);
+        // Two wakers may set the flag again between them, which only costs one more wake.
+        self.parked.fetch_add(1, Relaxed);
         self.unpark();
     }
 
@@ -49,16 +56,17 @@ impl Parking {
                 return;
             }
         }
-        let mut timeouts = 0;
+        let (mut count, mut timeouts) = (PARKED, 0);
         loop {
-            if !self.parked.swap(true, Relaxed) {
-                timeouts = 0;
+            let found = self.parked.fetch_or(PARKED, Relaxed);
+            if found != count {
+                (count, timeouts) = (found | PARKED, 0);
             }
             fence(SeqCst);
             if ready() {
                 return;
             }
-            timeouts = if self.sleep(timeouts) {
+            timeouts = if self.sleep(count, timeouts) {
                 0
             } else {
                 timeouts + 1
@@ -70,13 +78,13 @@ impl Parking {
 #[cfg(not(loom))]
 #[allow(unsafe_code)]
 impl Parking {
-    /// Sleeps unless a wake has cleared the flag. Returns false if it timed out.
-    fn sleep(&self, timeouts: u32) -> bool {
+    /// Sleeps unless there has been a wake since `count`. Returns false if it timed out.
+    fn sleep(&self, count: u8, timeouts: u32) -> bool {
         use parking_lot_core::{DEFAULT_PARK_TOKEN, ParkResult, park};
         use std::time::{Duration, Instant};
 
         let deadline = Instant::now() + Duration::from_micros(100 << (2 * timeouts.min(5)));
-        let still_parked = || self.parked.load(Relaxed);
+        let still_parked = || self.parked.load(Relaxed) == count;
         // SAFETY: the key is this value's address, and no closure panics or parks.
         let outcome = unsafe {
             park(
@@ -104,9 +112,9 @@ impl Parking {
 /// The same two steps on loom's condition variable, as loom has no parking_lot.
 #[cfg(loom)]
 impl Parking {
-    fn sleep(&self, _timeouts: u32) -> bool {
+    fn sleep(&self, count: u8, _timeouts: u32) -> bool {
         let queue = self.lot.0.lock().unwrap();
-        if self.parked.load(Relaxed) {
+        if self.parked.load(Relaxed) == count {
             drop(self.lot.1.wait(queue));
         }
         true
