@@ -93,8 +93,9 @@ impl<T> Drop for Boxed<T> {
     }
 }
 
-/// One word, and under loom a second for the cell's bookkeeping.
-type Home = MaybeUninit<[u64; if cfg!(loom) { 2 } else { 1 }]>;
+/// One word, and under loom a second for the cell's bookkeeping. It is a cell because the value
+/// may be an atomic, which users change while `&Entry` is held.
+type Home = std::cell::UnsafeCell<MaybeUninit<[u64; if cfg!(loom) { 2 } else { 1 }]>>;
 
 pub(crate) struct Entry<K, V> {
     word: AtomicPtr<Frozen<V>>,
@@ -220,7 +221,7 @@ impl<K, V> Link<K, V> {
         let frozen = Box::into_raw(Box::new(Frozen::new(Entry {
             word: AtomicPtr::new(ptr::null_mut()),
             key,
-            home: Home::uninit(),
+            home: Home::new(MaybeUninit::uninit()),
         })));
         // SAFETY: the entry is live and not shared yet, and a value that goes home fits there.
         unsafe {
