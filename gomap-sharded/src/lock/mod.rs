@@ -68,14 +68,6 @@ pub(crate) struct Reading<'a> {
 /// The write lock, released when dropped.
 pub(crate) struct Writing<'a>(&'a Lock);
 
-/// Orders a sequentially consistent write before the loads after it. Hardware and the language do
-/// that unaided, but loom models it only through a fence.
-#[inline(always)]
-fn then_look() {
-    #[cfg(loom)]
-    gomap_core::shared::sync::atomic::fence(SeqCst);
-}
-
 impl Lock {
     /// Locks for reading through this thread's slot, if it has a mark here and no writer is in.
     #[inline(always)]
@@ -117,7 +109,6 @@ impl Lock {
             // It cannot wrap: each reader counted here has a stack frame of its own.
             self.crowd.fetch_add(1, SeqCst);
         }
-        then_look();
         self.reading(seated.then_some(&self.seat))
     }
 
@@ -175,7 +166,6 @@ impl Lock {
             .writer
             .compare_exchange(FREE, ACTIVE, SeqCst, Relaxed)
             .is_ok();
-        then_look();
         let contended = if claimed && !self.has_counted_readers() && self.marks.load(SeqCst) == 0 {
             self.tally.store(0, Relaxed);
             false
@@ -218,7 +208,6 @@ impl Lock {
             self.parking
                 .wait_until(|| self.writer.load(Relaxed) == FREE);
         }
-        then_look();
     }
 
     #[inline]
@@ -270,7 +259,6 @@ fn set_writers(locks: &[&Lock], state: u16) {
     locks
         .iter()
         .for_each(|lock| lock.writer.store(state, SeqCst));
-    then_look();
 }
 
 /// A state above `ACTIVE` that a waiting reader can tell from the turn before.

@@ -47,7 +47,7 @@ impl Quiet {
     #[inline(always)]
     pub(super) fn announce(&self, slot: &AtomicUsize, address: usize) {
         slot.store(address, Release);
-        compiler_fence(SeqCst);
+        barrier::may_land_here();
         if self.state.load(SeqCst) != QUIET {
             slot.swap(address, SeqCst);
             if super::slots::note_fenced().is_multiple_of(PATIENCE) {
@@ -55,8 +55,6 @@ impl Quiet {
             }
         }
         compiler_fence(SeqCst);
-        // loom has no barrier that reaches other threads, so there a quiet reader fences too.
-        super::then_look();
     }
 
     #[cold]
@@ -69,6 +67,9 @@ impl Quiet {
     /// Makes sure that the slots show every reader that could have missed the caller's lock.
     #[inline]
     pub(super) fn end(&self) {
+        // loom lacks the single order that puts this load before a later turn to `QUIET`.
+        #[cfg(loom)]
+        self.state.fetch_add(0, Release);
         if self.state.load(SeqCst) != FENCED {
             self.end_slowly();
         }
@@ -110,6 +111,12 @@ mod barrier {
         LazyLock::force(&REGISTERED);
     }
 
+    /// Keeps the compiler from moving accesses across the point where a barrier may interrupt.
+    #[inline(always)]
+    pub fn may_land_here() {
+        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+    }
+
     /// Whether the process can afford one more barrier.
     pub fn book() -> bool {
         let Some(registered) = *REGISTERED else {
@@ -138,17 +145,29 @@ mod barrier {
     }
 }
 
-/// Without a barrier no map turns quiet. Under loom, both sides use an ordinary fence.
-#[cfg(not(all(target_os = "linux", not(loom), not(miri))))]
+/// Without a barrier no map turns quiet.
+#[cfg(not(any(all(target_os = "linux", not(miri)), loom)))]
 mod barrier {
     #[inline]
     pub fn prepare() {}
 
+    #[inline]
+    pub fn may_land_here() {}
+
     pub fn book() -> bool {
-        cfg!(loom)
+        false
     }
 
-    pub fn run() {
-        super::super::then_look();
+    pub fn run() {}
+}
+
+#[cfg(loom)]
+mod barrier {
+    pub use gomap_core::shared::sync::{barrier_half as may_land_here, barrier_half as run};
+
+    pub fn prepare() {}
+
+    pub fn book() -> bool {
+        true
     }
 }

@@ -28,13 +28,13 @@ mod platform {
     }
 }
 
-#[cfg(not(all(target_os = "linux", not(loom), not(miri))))]
+#[cfg(not(any(all(target_os = "linux", not(miri)), loom)))]
 mod platform {
     use gomap_core::shared::sync::atomic::{Ordering::SeqCst, fence};
 
-    /// With a real fence a lease gains nothing over a pin, so only the models take one.
+    /// With a real fence a lease gains nothing over a pin.
     pub fn is_available() -> bool {
-        cfg!(loom)
+        false
     }
 
     pub fn light() {
@@ -43,6 +43,20 @@ mod platform {
 
     pub fn heavy() -> bool {
         fence(SeqCst);
+        true
+    }
+}
+
+#[cfg(loom)]
+mod platform {
+    pub use gomap_core::shared::sync::barrier_half as light;
+
+    pub fn is_available() -> bool {
+        true
+    }
+
+    pub fn heavy() -> bool {
+        gomap_core::shared::sync::barrier_half();
         true
     }
 }

@@ -72,6 +72,8 @@ impl Holder {
     }
 }
 
+// loom drops a thread's locals in a random order, and a model must replay exactly.
+#[cfg(not(loom))]
 impl Drop for Holder {
     fn drop(&mut self) {
         self.end_lease();
@@ -151,7 +153,7 @@ pub(super) fn count_pin() -> bool {
             .set((holder.pins.get() + 1) % holder.price.get());
         holder.pins.get() == 0
     };
-    current().is_none() && HOLDER.try_with(has_paid) == Ok(true) && barrier::is_available()
+    current().is_none() && HOLDER.try_with(has_paid).unwrap_or(false) && barrier::is_available()
 }
 
 /// The leases that rounds must reckon with. Threads that are idle or gone drop out.

@@ -1,0 +1,54 @@
+//! `CheckedMap`: its lock, and the gate that holds readers back while a writer waits.
+
+use gomap_checked::{CheckedMap, ConcurrentMap};
+
+use crate::explore::{bump, explore, race, spawn, zeroed};
+
+type Checked = CheckedMap<u64, u64>;
+
+#[test]
+fn two_writers_and_a_reader() {
+    explore(3, || {
+        let map = zeroed(Checked::new(), [1]);
+        let reader = spawn(&map, |map| map.get(&1));
+        let (first, second) = race(&map, |map| bump(map, 1), |map| bump(map, 1));
+        assert_eq!(first + second, 3);
+        reader.join().unwrap()
+    })
+    .are([Some(0), Some(1), Some(2)]);
+}
+
+#[test]
+fn a_nested_read_passes_a_waiting_writer() {
+    explore(4, || {
+        let map = zeroed(Checked::new(), [1]);
+        let nested = |map: &Checked| map.view(&1, |outer| (*outer, map.get(&1)));
+        race(&map, nested, |map| bump(map, 1)).0
+    })
+    .are([Some((0, Some(0))), Some((1, Some(1)))]);
+}
+
+#[test]
+fn a_transaction_is_seen_whole() {
+    explore(4, || {
+        let map = zeroed(Checked::new(), [1]);
+        let rename = |map: &Checked| {
+            let mut all = map.write();
+            all.remove(&1);
+            all.insert(2, 0);
+        };
+        let look = |map: &Checked| (map.len(), Vec::from_iter(map.read().keys().copied()));
+        race(&map, look, rename).0
+    })
+    .are([(1, vec![1]), (1, vec![2])]);
+}
+
+#[test]
+fn len_is_right_after_racing_writes() {
+    explore(4, || {
+        let map = zeroed(Checked::new(), []);
+        race(&map, |map| map.insert(1, 0), |map| map.insert(2, 0));
+        map.len()
+    })
+    .are([2]);
+}

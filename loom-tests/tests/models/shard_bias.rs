@@ -1,0 +1,80 @@
+//! Reader bias: a steady reader earns a mark and then drops its fence, and a write undoes both.
+//!
+//! Under loom each stage takes one read, so a model picks its stage by reading beforehand.
+
+use std::sync::Arc;
+
+use gomap_sharded::ConcurrentMap;
+
+use crate::explore::{Outcomes, Sharded, bump, explore, race, spawn, spread};
+
+/// How many reads it takes before the next one does this.
+const EARNS_A_MARK: usize = 1;
+const USES_ITS_SLOT: usize = 2;
+const IS_QUIET: usize = 3;
+
+fn after_reads(reads: usize) -> Arc<Sharded> {
+    let map = spread([0, 1]);
+    (0..reads).for_each(|_| assert_eq!(map.get(&0), Some(0)));
+    map
+}
+
+fn read(map: &Sharded) -> u64 {
+    map.get(&0).unwrap()
+}
+
+fn two_reads_and_a_write(stage: usize) -> Outcomes<(u64, u64)> {
+    explore(2, move || {
+        let reads = |map: &Sharded| (read(map), read(map));
+        race(&after_reads(stage), reads, |map| bump(map, 0)).0
+    })
+}
+
+#[test]
+fn turning_on() {
+    two_reads_and_a_write(EARNS_A_MARK).are([(0, 0), (0, 1), (1, 1)]);
+}
+
+#[test]
+fn turning_quiet() {
+    two_reads_and_a_write(USES_ITS_SLOT).are([(0, 0), (0, 1), (1, 1)]);
+}
+
+#[test]
+fn turning_off() {
+    two_reads_and_a_write(IS_QUIET).are([(0, 0), (0, 1), (1, 1)]);
+}
+
+/// The first write takes the mark away, so the second looks at no slot.
+#[test]
+fn a_mark_that_a_writer_has_cleared() {
+    explore(3, || {
+        let writes = |map: &Sharded| (bump(map, 0), bump(map, 0));
+        race(&after_reads(USES_ITS_SLOT), read, writes).0
+    })
+    .are([0, 1, 2]);
+}
+
+/// The slot is taken by the outer read, so the inner one must show itself elsewhere.
+#[test]
+fn a_nested_read_leaves_the_slot_alone() {
+    explore(3, || {
+        let nested = |map: &Sharded| map.view(&0, |outer| (*outer, read(map)));
+        race(&after_reads(IS_QUIET), nested, |map| bump(map, 0)).0
+    })
+    .are([Some((0, 0)), Some((1, 1))]);
+}
+
+/// One writer's barrier serves the other only once it has run.
+#[test]
+fn two_writers_end_one_quiet_spell() {
+    explore(2, || {
+        let map = after_reads(IS_QUIET);
+        (0..USES_ITS_SLOT).for_each(|_| assert_eq!(map.get(&1), Some(0)));
+        let other_shard = spawn(&map, |map| bump(map, 1));
+        let (seen, _) = race(&map, read, |map| bump(map, 0));
+        other_shard.join().unwrap();
+        seen
+    })
+    .are([0, 1]);
+}
