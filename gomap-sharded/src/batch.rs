@@ -85,7 +85,7 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
                 .filter(|step| index_among(shards, step.0 ^ first) == 0)
             {
                 if let (Some(spread), Some(ahead)) = (spread, steps.get(done + LOOKAHEAD)) {
-                    spread.approach(ahead.0, intent, intent);
+                    spread.approach(ahead.0, intent).0.prefetch(intent);
                 }
                 step(&mut guard, hash, at as usize);
                 done += 1;

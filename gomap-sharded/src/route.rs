@@ -61,19 +61,17 @@ impl<K, V, S> ShardedMap<K, V, S> {
                 .read_marked(&self.quiet)
                 .filter(|_| self.spread.get().is_none());
         };
-        let guard = spread.shard_for(hash).read_marked(&self.quiet)?;
-        guard.table().prefetch_entries(hash);
-        Some(guard)
+        spread
+            .approach(hash, Intent::Read)
+            .0
+            .read_marked(&self.quiet)
     }
 
     #[inline]
     pub(crate) fn read_counted(&self, hash: u64, nested: bool) -> ReadGuard<'_, K, V> {
         loop {
             if let Some(spread) = self.spread.get() {
-                return spread
-                    .approach(hash, Intent::Write, Intent::Read)
-                    .0
-                    .read_counted(nested);
+                return spread.approach(hash, Intent::Read).0.read_counted(nested);
             }
             let guard = self.first.read_counted(nested);
             if self.spread.get().is_none() {
@@ -138,15 +136,11 @@ impl<K, V, S> ShardedMap<K, V, S> {
 }
 
 impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write_shard(&self, hash: u64) -> WriteGuard<'_, K, V> {
         loop {
             if let Some(spread) = self.spread.get() {
-                return Shard::write(
-                    spread.approach(hash, Intent::Write, Intent::Write),
-                    &self.quiet,
-                )
-                .0;
+                return Shard::write(spread.approach(hash, Intent::Write), &self.quiet).0;
             }
             if let Some(guard) = self.write_first(false) {
                 return guard;
@@ -155,7 +149,7 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
     }
 
     /// Locks the only shard, unless the map has spread, is due to, or is told to.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn write_first(&self, spread_now: bool) -> Option<WriteGuard<'_, K, V>> {
         let (guard, contended) = Shard::write((&self.first, None), &self.quiet);
         if self.spread.get().is_some() {

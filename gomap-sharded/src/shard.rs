@@ -1,8 +1,8 @@
 //! One table under one lock, in one cache line.
 
 use gomap_core::shared::sync::UnsafeCell;
-use gomap_core::shared::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-use gomap_core::shared::{Hint, Table};
+use gomap_core::shared::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use gomap_core::shared::{Hint, Intent, Table, prefetch};
 use smallvec::SmallVec;
 
 use crate::lock::{Lock, Quiet, Reading, Writing};
@@ -19,16 +19,37 @@ unsafe impl<K: Send + Sync, V: Send + Sync> Sync for Shard<K, V> {}
 
 /// Where a shard's array is, kept in a line that is rarely written, so that a caller can prefetch
 /// its bucket while it waits for the lock's line.
-pub(crate) struct Signpost(AtomicU64);
+///
+/// Its two halves may be read from different arrays, which only wastes a prefetch.
+pub(crate) struct Signpost {
+    address: AtomicUsize,
+    mask: AtomicUsize,
+}
 
 impl Signpost {
     pub(crate) fn to<K, V>(table: &Table<K, V>) -> Self {
-        Self(AtomicU64::new(table.hint().0))
+        let Hint { address, mask } = table.hint();
+        Self {
+            address: AtomicUsize::new(address),
+            mask: AtomicUsize::new(mask),
+        }
     }
 
     #[inline]
     pub(crate) fn hint(&self) -> Hint {
-        Hint(self.0.load(Relaxed))
+        Hint {
+            address: self.address.load(Relaxed),
+            mask: self.mask.load(Relaxed),
+        }
+    }
+
+    #[inline]
+    fn follow<K, V>(&self, table: &Table<K, V>) {
+        if self.address.load(Relaxed) != table.hint().address {
+            std::hint::cold_path();
+            self.address.store(table.hint().address, Relaxed);
+            self.mask.store(table.hint().mask, Relaxed);
+        }
     }
 }
 
@@ -64,6 +85,13 @@ impl<K, V> Shard<K, V> {
         self.len.load(Relaxed)
     }
 
+    /// Starts to load the lock's line, which an atomic operation would not do until its turn came.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, intent: Intent) -> &Self {
+        prefetch(std::ptr::from_ref(self).addr(), intent);
+        self
+    }
+
     pub(crate) fn into_table(self) -> Table<K, V> {
         self.table.into_inner()
     }
@@ -82,7 +110,7 @@ impl<K, V> Shard<K, V> {
     pub(crate) fn read_counted(&self, nested: bool) -> ReadGuard<'_, K, V> {
         ReadGuard {
             shard: self,
-            _lock: self.lock.read_counted(nested),
+            _lock: self.prefetch(Intent::Write).lock.read_counted(nested),
         }
     }
 
@@ -93,12 +121,12 @@ impl<K, V> Shard<K, V> {
     }
 
     /// Also tells whether it met another thread.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write<'a>(
         (shard, signpost): Posted<'a, K, V>,
         quiet: &Quiet,
     ) -> (WriteGuard<'a, K, V>, bool) {
-        let (lock, contended) = shard.lock.write(quiet);
+        let (lock, contended) = shard.prefetch(Intent::Write).lock.write(quiet);
         (
             WriteGuard {
                 shard,
@@ -170,10 +198,8 @@ impl<K, V> WriteGuard<'_, K, V> {
     pub(crate) fn publish(&self) {
         let table = self.table();
         self.shard.len.store(table.len(), Relaxed);
-        if let Some(signpost) = self.signpost
-            && signpost.hint() != table.hint()
-        {
-            signpost.0.store(table.hint().0, Relaxed);
+        if let Some(signpost) = self.signpost {
+            signpost.follow(table);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, Hash};
 use std::sync::LazyLock;
 
-use gomap_core::shared::{Intent, Place, Table, prefetch, rehash};
+use gomap_core::shared::{Intent, Place, Table, rehash};
 
 use crate::shard::{Posted, Shard, Signpost};
 
@@ -71,18 +71,14 @@ impl<K, V> Spread<K, V> {
         (&self.shards[index].0, Some(&self.signposts[index]))
     }
 
-    #[inline]
-    pub(crate) fn shard_for(&self, hash: u64) -> &Shard<K, V> {
-        &self.shards[index_among(self.count(), hash)].0
-    }
-
-    /// The shard for `hash`, with its lock and its bucket on their way to the cache together.
-    #[inline]
-    pub(crate) fn approach(&self, hash: u64, lock: Intent, bucket: Intent) -> Posted<'_, K, V> {
-        let index = index_among(self.count(), hash);
-        prefetch(std::ptr::from_ref(&self.shards[index]).addr(), lock);
-        self.signposts[index].hint().prefetch::<K, V>(hash, bucket);
-        self.at(index)
+    /// The shard for `hash`, with its bucket on the way to the cache while the caller locks it.
+    #[inline(always)]
+    pub(crate) fn approach(&self, hash: u64, intent: Intent) -> Posted<'_, K, V> {
+        let (shard, signpost) = self.at(index_among(self.count(), hash));
+        if let Some(signpost) = signpost {
+            signpost.hint().prefetch::<K, V>(hash, intent);
+        }
+        (shard, signpost)
     }
 
     pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard<K, V>> {

@@ -15,69 +15,67 @@ pub enum Intent {
 
 /// Where a table's array was at some time. A stale hint only wastes a prefetch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Hint(pub u64);
+pub struct Hint {
+    /// The array's address.
+    pub address: usize,
+    /// The hash bits that pick a bucket.
+    pub mask: usize,
+}
 
 impl Hint {
     /// Starts to load the bucket that `hash` picks in a `Table<K, V>`.
-    #[inline]
+    #[inline(always)]
     pub fn prefetch<K, V>(self, hash: u64, intent: Intent) {
         let size = Bucket::<K, V>::LAYOUT.size();
-        let index = (hash & ((1 << (self.0 & 63)) - 1)) as usize;
-        let bucket = ((self.0 >> 6) as usize).wrapping_add(index.wrapping_mul(size));
+        let bucket = self
+            .address
+            .wrapping_add((hash as usize & self.mask).wrapping_mul(size));
         prefetch(bucket, intent);
-        prefetch_later_lines(bucket, size, intent);
-    }
-}
-
-#[inline(always)]
-fn prefetch_later_lines(bucket: usize, size: usize, intent: Intent) {
-    // Any cell is as likely as another, so a large bucket's later lines are a poor bet.
-    if size <= 3 * LINE {
-        for offset in (LINE..size).step_by(LINE) {
-            prefetch(bucket.wrapping_add(offset), intent);
+        // Any cell is as likely as another, so a large bucket's later lines are a poor bet.
+        if size > LINE {
+            prefetch_at::<LINE>(bucket, intent);
+        }
+        if (2 * LINE + 1..=3 * LINE).contains(&size) {
+            prefetch_at::<{ 2 * LINE }>(bucket, intent);
         }
     }
 }
 
 impl<K, V> Table<K, V> {
-    /// Starts to load the keys and values of `hash`'s bucket, so that a search need not wait for
-    /// the tophashes first.
-    #[inline]
-    pub fn prefetch_entries(&self, hash: u64) {
-        let size = Bucket::<K, V>::LAYOUT.size();
-        let bucket = self
-            .buckets
-            .address()
-            .wrapping_add(self.index_of(hash).wrapping_mul(size));
-        prefetch_later_lines(bucket, size, Intent::Read);
-    }
-
     /// Where the current array is.
     #[inline]
     #[must_use]
     pub fn hint(&self) -> Hint {
-        Hint((self.buckets.address() as u64) << 6 | u64::from(self.b))
+        Hint {
+            address: self.buckets.address(),
+            mask: self.index_of(u64::MAX),
+        }
     }
 }
 
 /// Starts to load the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub fn prefetch(address: usize, intent: Intent) {
+    prefetch_at::<0>(address, intent);
+}
+
+#[inline(always)]
+fn prefetch_at<const OFFSET: usize>(address: usize, intent: Intent) {
     #[allow(unused_macros)]
     macro_rules! issue {
         ($read:literal, $write:literal) => {
             // SAFETY: a prefetch has no visible effect and never faults.
             unsafe {
                 match intent {
-                    Intent::Read => std::arch::asm!($read, in(reg) address, options(nomem, nostack, preserves_flags)),
-                    Intent::Write => std::arch::asm!($write, in(reg) address, options(nomem, nostack, preserves_flags)),
+                    Intent::Read => std::arch::asm!($read, in(reg) address, const OFFSET, options(nomem, nostack, preserves_flags)),
+                    Intent::Write => std::arch::asm!($write, in(reg) address, const OFFSET, options(nomem, nostack, preserves_flags)),
                 }
             }
         };
     }
     #[cfg(all(target_arch = "x86_64", not(miri)))]
-    issue!("prefetcht0 [{}]", "prefetchw [{}]");
+    issue!("prefetcht0 [{} + {}]", "prefetchw [{} + {}]");
     #[cfg(all(target_arch = "aarch64", not(miri)))]
-    issue!("prfm pldl1keep, [{}]", "prfm pstl1keep, [{}]");
+    issue!("prfm pldl1keep, [{}, #{}]", "prfm pstl1keep, [{}, #{}]");
     let _ = (address, intent);
 }

@@ -41,9 +41,9 @@ const ACTIVE: u16 = 1;
 
 /// The reads in a row that make a shard hand out marks. They pay off from about five reads a write,
 /// and this many in a row are rare below that.
-const STREAK: u8 = if cfg!(loom) { 1 } else { 12 };
+const STREAK: u8 = if cfg!(loom) { 1 } else { 20 };
 /// How many marks writers check before they clear them.
-const LEASE: u8 = if cfg!(loom) { 2 } else { 48 };
+const LEASE: u8 = if cfg!(loom) { 2 } else { 160 };
 
 #[derive(Default)]
 pub(crate) struct Lock {
@@ -160,7 +160,7 @@ impl Lock {
     }
 
     /// Locks for writing, and tells whether it met another thread.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write(&self, quiet: &Quiet) -> (Writing<'_>, bool) {
         let claimed = self
             .writer

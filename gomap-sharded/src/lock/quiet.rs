@@ -46,9 +46,12 @@ impl Quiet {
     /// Shows a reader of the lock at `address` in `slot`, ahead of the caller's next loads.
     #[inline(always)]
     pub(super) fn announce(&self, slot: &AtomicUsize, address: usize) {
-        slot.store(address, Release);
-        barrier::may_land_here();
-        if self.state.load(SeqCst) != QUIET {
+        let unfenced = self.state.load(Relaxed) == QUIET && {
+            slot.store(address, Release);
+            barrier::may_land_here();
+            self.state.load(SeqCst) == QUIET
+        };
+        if !unfenced {
             slot.swap(address, SeqCst);
             if super::slots::note_fenced().is_multiple_of(PATIENCE) {
                 self.try_to_begin();
