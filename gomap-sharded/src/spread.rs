@@ -35,6 +35,12 @@ pub(crate) fn index_among(count: usize, hash: u64) -> usize {
 #[repr(align(64))]
 struct OwnLine<T>(T);
 
+#[cfg(all(not(loom), target_pointer_width = "64"))]
+const _: () = assert!(
+    size_of::<Shard<u64, u64>>() == 64,
+    "a write must move one line for lock and header"
+);
+
 /// A power of two of shards, and a signpost for each.
 pub(crate) struct Spread<K, V> {
     shards: Box<[OwnLine<Shard<K, V>>]>,
@@ -74,11 +80,17 @@ impl<K, V> Spread<K, V> {
     /// The shard for `hash`, with its bucket on the way to the cache while the caller locks it.
     #[inline(always)]
     pub(crate) fn approach(&self, hash: u64, intent: Intent) -> Posted<'_, K, V> {
-        let (shard, signpost) = self.at(index_among(self.count(), hash));
-        if let Some(signpost) = signpost {
-            signpost.hint().prefetch::<K, V>(hash, intent);
-        }
-        (shard, signpost)
+        let index = index_among(self.count(), hash);
+        // SAFETY: both slices have `count` items, a power of two, and the index is masked by it.
+        #[allow(unsafe_code)]
+        let (shard, signpost) = unsafe {
+            (
+                self.shards.get_unchecked(index),
+                self.signposts.get_unchecked(index),
+            )
+        };
+        signpost.hint().prefetch::<K, V>(hash, intent);
+        (&shard.0, Some(signpost))
     }
 
     pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard<K, V>> {
