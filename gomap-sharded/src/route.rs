@@ -139,22 +139,45 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
     #[inline(always)]
     pub(crate) fn write_shard(&self, hash: u64) -> WriteGuard<'_, K, V> {
         loop {
-            if let Some(spread) = self.spread.get() {
-                return Shard::write(spread.approach(hash, Intent::Write), &self.quiet).0;
-            }
-            if let Some(guard) = self.write_first(false) {
+            let spread = self.spread.get();
+            let shard = spread.map_or((&self.first, None), |spread| {
+                spread.approach(hash, Intent::Write)
+            });
+            let (mut guard, contended) = Shard::write(shard, &self.quiet);
+            if spread.is_some() || self.stays_whole(guard.table_mut(), contended) {
                 return guard;
             }
         }
     }
 
-    /// Locks the only shard, unless the map has spread, is due to, or is told to.
-    #[inline(never)]
-    pub(crate) fn write_first(&self, spread_now: bool) -> Option<WriteGuard<'_, K, V>> {
-        let (guard, contended) = Shard::write((&self.first, None), &self.quiet);
-        if self.spread.get().is_some() {
-            return None;
+    /// Locks the only shard, unless the map has spread or is due to.
+    pub(crate) fn write_whole(&self) -> Option<WriteGuard<'_, K, V>> {
+        let (mut guard, contended) = self
+            .spread
+            .get()
+            .is_none()
+            .then(|| Shard::write((&self.first, None), &self.quiet))?;
+        self.stays_whole(guard.table_mut(), contended)
+            .then_some(guard)
+    }
+
+    /// Spreads the map if it has not.
+    pub(crate) fn spread_now(&self) {
+        if let Some(mut first) = self.write_whole() {
+            self.spread_from(first.table_mut());
         }
+    }
+
+    /// Given the first shard's table, locked, tells whether it is still the whole map. It spreads
+    /// the map if that is due.
+    #[inline(always)]
+    fn stays_whole(&self, first: &mut Table<K, V>, contended: bool) -> bool {
+        let calm = !contended && self.contention.load(Relaxed) == 0 && first.len() < SPREAD_LEN;
+        self.spread.get().is_none() && (calm || self.weigh_spreading(first, contended))
+    }
+
+    #[cold]
+    fn weigh_spreading(&self, first: &mut Table<K, V>, contended: bool) -> bool {
         let contention = self.contention.load(Relaxed);
         let contention = if contended {
             contention.saturating_add(COLLISION)
@@ -162,21 +185,17 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
             contention.saturating_sub(1)
         };
         self.contention.store(contention, Relaxed);
-        let len = guard.table().len();
-        if spread_now || len >= SPREAD_LEN || contention >= SPREAD_CONTENTION && len > 1 {
-            self.spread_from(guard);
-            return None;
+        let due = first.len() >= SPREAD_LEN || contention >= SPREAD_CONTENTION && first.len() > 1;
+        if due {
+            self.spread_from(first);
         }
-        Some(guard)
+        !due
     }
 
     #[cold]
-    fn spread_from(&self, mut first: WriteGuard<'_, K, V>) {
-        self.spread.set(spread_out(
-            first.table_mut(),
-            &self.hasher,
-            self.shard_count(),
-        ));
+    fn spread_from(&self, first: &mut Table<K, V>) {
+        self.spread
+            .set(spread_out(first, &self.hasher, self.shard_count()));
         // Whoever counts the emptied first shard must then find the spread.
         fence(Release);
     }

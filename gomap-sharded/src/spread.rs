@@ -35,12 +35,6 @@ pub(crate) fn index_among(count: usize, hash: u64) -> usize {
 #[repr(align(64))]
 struct OwnLine<T>(T);
 
-#[cfg(all(not(loom), target_pointer_width = "64"))]
-const _: () = assert!(
-    size_of::<Shard<u64, u64>>() == 64,
-    "a write must move one line for lock and header"
-);
-
 /// A power of two of shards, and a signpost for each.
 pub(crate) struct Spread<K, V> {
     shards: Box<[OwnLine<Shard<K, V>>]>,

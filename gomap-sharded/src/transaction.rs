@@ -86,14 +86,8 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         named.sort_unstable();
         let _inside = self.enter_to_write();
         let mut footprint = Footprint::whole_map();
-        // Going through `write_first` lets a map that only transactions write spread out too.
-        let guards = match self
-            .spread
-            .get()
-            .is_none()
-            .then(|| self.write_first(false))
-            .flatten()
-        {
+        // This way a map that only transactions write spreads out too.
+        let guards = match self.write_whole() {
             Some(only) => Several::from_iter([only]),
             None => self.write_several(|count| footprint.narrow(count, &named)),
         };

@@ -77,9 +77,9 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> ShardedMap<K, V, S> {
     #[track_caller]
     pub fn replace_all(&self, entries: impl IntoIterator<Item = (K, V)>) {
         let entries = Vec::from_iter(entries);
-        if entries.len() > SPREAD_LEN && self.spread.get().is_none() {
+        if entries.len() > SPREAD_LEN {
             let _inside = self.enter_to_write();
-            self.write_first(true);
+            self.spread_now();
         }
         let mut tables = self.build_tables(entries);
         while !self.swap_tables(&mut tables) {
