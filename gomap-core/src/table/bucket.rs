@@ -1,10 +1,12 @@
 //! One bucket: 8 tophashes, 8 keys, 8 values and an overflow pointer, in that order.
 
 use std::alloc::Layout;
+use std::hint::{cold_path, select_unpredictable};
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
-use super::tophash::Tophashes;
+use super::hint::{Intent, prefetch_later_lines};
+use super::tophash::{Needle, Tophashes};
 
 /// Cells in a bucket.
 pub(crate) const CELLS: usize = 8;
@@ -95,6 +97,9 @@ impl<K, V> Bucket<K, V> {
         Self(start, PhantomData)
     }
 
+    /// What a table that has not allocated searches. Only its tophashes exist, and they end a search.
+    pub(super) const NONE: Self = Self::at(NonNull::from_ref(&Tophashes::EMPTY).cast());
+
     #[inline]
     pub(super) fn address(self) -> usize {
         self.0.addr().get()
@@ -104,7 +109,14 @@ impl<K, V> Bucket<K, V> {
     #[inline]
     pub(super) unsafe fn add(self, count: usize) -> Self {
         // SAFETY: the caller keeps it in bounds.
-        Self::at(unsafe { self.0.add(count * Self::LAYOUT.size()) })
+        unsafe { self.byte_add(count * Self::LAYOUT.size()) }
+    }
+
+    /// Like [`add`](Self::add), with the count already multiplied by a bucket's size.
+    #[inline]
+    pub(super) unsafe fn byte_add(self, bytes: usize) -> Self {
+        // SAFETY: the caller keeps it in bounds.
+        Self::at(unsafe { self.0.add(bytes) })
     }
 
     #[inline]
@@ -129,6 +141,23 @@ impl<K, V> Bucket<K, V> {
                 .read()
                 .map(Self::at)
         }
+    }
+
+    /// The overflow bucket, unless this one's `tophashes` say that no entry follows.
+    #[inline]
+    pub(super) unsafe fn overflow_in_use(self, tophashes: Tophashes) -> Option<Self> {
+        // Half of all full buckets have no overflow, so one branch is mispredicted half as often
+        // as two would be.
+        let field = self
+            .0
+            .as_ptr()
+            .wrapping_add(Self::OVERFLOW_AT)
+            .cast_const()
+            .cast();
+        let field: *const Option<NonNull<u8>> =
+            select_unpredictable(tophashes.ends_chain(), &None, field);
+        // SAFETY: a bucket that does not end its chain is a whole one, whose field is aligned.
+        unsafe { field.read() }.map(Self::at)
     }
 
     #[inline]
@@ -158,28 +187,38 @@ impl<K, V> Bucket<K, V> {
         }
     }
 
+    /// Starts to load the bucket's keys and values, if they take only a few cache lines.
+    #[inline]
+    pub(super) fn prefetch(self, intent: Intent) {
+        prefetch_later_lines(self.address(), Self::LAYOUT.size(), intent);
+    }
+
     /// Searches the chain that starts here.
     #[inline]
     pub(super) unsafe fn find(
         self,
-        top: u8,
+        hash: u64,
         mut is_key: impl FnMut(&K) -> bool,
     ) -> Option<Cell<K, V>> {
+        let needle = Needle::of(hash);
         let mut bucket = self;
+        // The key, the value and the overflow pointer would otherwise each miss in turn.
+        self.prefetch(Intent::Read);
         // SAFETY: the chain is live, and a cell whose tophash matches is filled.
         unsafe {
             loop {
                 let tophashes = bucket.tophashes();
-                for index in tophashes.matching(top) {
+                let mut matches = tophashes.matching(needle);
+                while let Some(index) = matches.first() {
                     let cell = bucket.cell(index);
                     if is_key(cell.key().as_ref()) {
                         return Some(cell);
                     }
+                    cold_path();
+                    matches.next();
                 }
-                if tophashes.ends_chain() {
-                    return None;
-                }
-                bucket = bucket.overflow()?;
+                bucket = bucket.overflow_in_use(tophashes)?;
+                cold_path();
             }
         }
     }
@@ -245,13 +284,21 @@ impl<K, V> Cell<K, V> {
     }
 
     #[inline]
+    unsafe fn tophash(self) -> NonNull<u8> {
+        let byte = if cfg!(target_endian = "little") {
+            self.index
+        } else {
+            CELLS - 1 - self.index
+        };
+        // SAFETY: the byte is in the bucket's first word.
+        unsafe { self.bucket.0.add(byte) }
+    }
+
+    /// It reads nothing, so an untouched page is faulted in once, not twice.
+    #[inline]
     pub(super) unsafe fn set_tophash(self, top: u8) {
-        // SAFETY: the bucket is live. Writing the whole word lets the next read of it be
-        // forwarded from the store buffer.
-        unsafe {
-            self.bucket
-                .set_tophashes(self.bucket.tophashes().with(self.index, top))
-        }
+        // SAFETY: the bucket is live.
+        unsafe { self.tophash().write(top) }
     }
 
     /// Fills an empty cell.
@@ -276,13 +323,14 @@ impl<K, V> Cell<K, V> {
         }
     }
 
-    /// Copies the entry's bits to an empty cell. Only one of the two may stay marked as filled.
+    /// Copies the entry's bits and tophash to an empty cell. Only one of the two may stay marked as filled.
     #[inline]
     pub(super) unsafe fn copy_to(self, target: Self) {
         // SAFETY: one cell is filled and the other empty, so they are distinct.
         unsafe {
             self.slots().0.copy_to(target.slots().0);
             self.slots().1.copy_to(target.slots().1);
+            target.set_tophash(self.tophash().read());
         }
     }
 }

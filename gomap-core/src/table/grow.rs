@@ -1,8 +1,12 @@
 //! Incremental growth: when it starts, and how old buckets are evacuated.
 
+use std::hint::{cold_path, select_unpredictable};
+use std::iter::successors;
+
 use smallvec::SmallVec;
 
-use super::tophash::{EVACUATED_EMPTY, EVACUATED_X, Tophashes};
+use super::hint::Intent;
+use super::tophash::{Cells, Tophashes};
 use super::{Array, Bucket, CELLS, DISMANTLING, GROWING, SAME_SIZE_GROW, Store, Table, load_limit};
 
 /// The most already evacuated buckets that one write skips.
@@ -15,26 +19,28 @@ impl<K, V> Table<K, V> {
     }
 
     #[inline]
-    fn growth_is_due(&self) -> bool {
-        let too_many_overflows = self.noverflow >> self.b.min(15) != 0;
-        (self.overloaded_by_one_more() || too_many_overflows) && self.flags & GROWING == 0
+    pub(super) fn has_too_many_overflows(&self) -> bool {
+        self.noverflow >> self.b.min(15) != 0
     }
 
-    /// Whether a new key must wait for [`make_room`](Self::make_room).
     #[inline]
-    pub(super) fn needs_room(&self) -> bool {
-        self.store.is_none() || self.growth_is_due()
+    fn growth_is_due(&self) -> bool {
+        (self.overloaded_by_one_more() || self.has_too_many_overflows())
+            && self.flags & GROWING == 0
     }
 
     /// Allocates the first array, or starts a growth and does this write's share of it.
     #[cold]
     #[inline(never)]
-    pub(super) fn make_room(&mut self, hash: u64, rehash: &impl Fn(&K) -> u64) {
+    pub(super) fn make_room(&mut self, hash: u64, rehash: impl Fn(&K) -> u64) {
         self.allocate();
         // A small table's growth ends within this write, and the next can then be due.
         while self.growth_is_due() {
             self.start_growth(!self.overloaded_by_one_more());
-            self.grow_work(hash, rehash);
+            self.grow_work(hash, &rehash);
+        }
+        if !self.has_too_many_overflows() {
+            self.room = load_limit(self.b);
         }
     }
 
@@ -48,12 +54,10 @@ impl<K, V> Table<K, V> {
     fn start_growth(&mut self, same_size: bool) {
         let b = self.b + u8::from(!same_size);
         let array = Array::new(b, Bucket::<K, V>::LAYOUT);
-        let buckets = Bucket::at(array.start());
+        self.point_at(&array);
         let store = self.store();
         store.old = Some(std::mem::replace(&mut store.current, array));
         store.nevacuate = 0;
-        self.buckets = buckets;
-        self.b = b;
         self.flags = if same_size {
             GROWING | SAME_SIZE_GROW
         } else {
@@ -71,143 +75,115 @@ impl<K, V> Table<K, V> {
 
     /// One write's share: its own old bucket, then the first that is still waiting.
     #[inline(never)]
-    pub(super) fn grow_work(&mut self, hash: u64, rehash: &impl Fn(&K) -> u64) {
-        let Some((old, _)) = self.growth() else {
+    pub(super) fn grow_work(&mut self, hash: u64, rehash: impl Fn(&K) -> u64) {
+        let Some((old, mut mark)) = self.growth() else {
             return self.dismantle_old();
         };
-        self.evacuate(hash as usize & (old.len() - 1), rehash);
-        if let Some((_, nevacuate)) = self.growth() {
-            self.evacuate(nevacuate, rehash);
+        let (old_buckets, old_len) = (Bucket::<K, V>::at(old.start()), old.len());
+        let mut index = hash as usize & (old_len - 1);
+        for _ in 0..2 {
+            // SAFETY: the indexes are in the old array, and none below the mark is read.
+            unsafe {
+                let is_done = |index| old_buckets.add(index).tophashes().evacuated();
+                if index >= mark && !is_done(index) {
+                    self.evacuate(old_buckets.add(index), index, &rehash);
+                }
+                if index == mark {
+                    mark += 1;
+                    let stop = old_len.min(mark + MAX_SKIP);
+                    while mark != stop && is_done(mark) {
+                        mark += 1;
+                    }
+                    self.move_mark(mark);
+                }
+            }
+            if mark == old_len {
+                self.flags = DISMANTLING;
+                return self.dismantle_old();
+            }
+            index = mark;
         }
     }
 
-    /// Evacuates one old bucket if that is still to do, and moves the mark if it was there.
-    fn evacuate(&mut self, index: usize, rehash: &impl Fn(&K) -> u64) {
-        if let Some(head) = self.unevacuated(index as u64) {
-            // SAFETY: `head` is old bucket `index`, and still holds its entries.
-            unsafe { self.move_chain(head, index, rehash) };
-        }
-        if index == self.store().nevacuate {
-            self.advance_mark();
-        }
-    }
-
-    /// Copies the chain's entries to their new chains, and only then marks the old cells, so
-    /// that a hasher that panics leaves every entry where it was.
+    /// Moves a chain's entries to their new chains. Every key is hashed before any moves, so a
+    /// hasher that panics changes nothing, and the keys' cache misses overlap.
     ///
     /// # Safety
     /// `head` is the unevacuated old bucket `index`.
-    #[inline]
-    unsafe fn move_chain(&mut self, head: Bucket<K, V>, index: usize, rehash: &impl Fn(&K) -> u64) {
+    #[inline(always)]
+    unsafe fn evacuate(&mut self, head: Bucket<K, V>, index: usize, rehash: &impl Fn(&K) -> u64) {
         // The hash bit that tells Y from X. A same-size growth has none.
         let new_bit = if self.flags & SAME_SIZE_GROW != 0 {
             0
         } else {
             1usize << (self.b - 1)
         };
-        // SAFETY: both indexes are below 2^b, and their chains are empty until this ends. Each
-        // entry is marked as filled in one place only, once the marks or `Undo` have been written.
+        // SAFETY: the chain is live, and both new indexes are below 2^b. Their chains are empty
+        // until now, and nothing unwinds between an entry's copy and the mark on its old cell.
         unsafe {
-            let heads = [self.buckets.add(index), self.buckets.add(index + new_bit)];
-            let undo = Undo(heads);
-            let mut targets = heads.map(|bucket| Target {
-                bucket,
-                tophashes: 0,
-                used: 0,
-            });
-            let mut marks = SmallVec::<[Tophashes; 4]>::new();
-            for bucket in head.chain() {
-                let tophashes = bucket.tophashes();
-                let mut marked = Tophashes::splat(EVACUATED_EMPTY);
-                for at in tophashes.full() {
-                    let cell = bucket.cell(at);
-                    let upper = new_bit != 0 && rehash(cell.key().as_ref()) as usize & new_bit != 0;
-                    let target = &mut targets[usize::from(upper)];
-                    if target.used == CELLS {
-                        target.bucket.set_tophashes(Tophashes(target.tophashes));
-                        *target = Target {
-                            bucket: self.link_overflow(target.bucket),
-                            tophashes: 0,
-                            used: 0,
-                        };
+            let targets = [index, index + new_bit].map(|index| self.buckets.add(index).cell(0));
+            head.prefetch(Intent::Read);
+            targets[0].bucket.prefetch(Intent::Write);
+            targets[1].bucket.prefetch(Intent::Write);
+
+            let upper_cells = |bucket: Bucket<K, V>| {
+                let cells = bucket.tophashes().full().filter(|_| new_bit != 0);
+                let is_upper = |at| rehash(bucket.cell(at).key().as_ref()) as usize & new_bit != 0;
+                Cells(cells.map(|at| u8::from(is_upper(at)) << at).sum())
+            };
+            let mut upper = upper_cells(head);
+            let mut later_uppers = SmallVec::<[Cells; 8]>::new();
+            for bucket in successors(head.overflow(), |bucket| bucket.overflow()) {
+                later_uppers.push(upper_cells(bucket));
+            }
+
+            let (mut bucket, mut later_uppers) = (head, later_uppers.iter());
+            let [mut x, mut y] = targets;
+            loop {
+                let full = bucket.tophashes().full();
+                for at in full {
+                    // Which way an entry goes is a coin toss, which no branch would predict.
+                    let goes_up = upper.contains(at);
+                    let mut target = select_unpredictable(goes_up, y, x);
+                    if target.index == CELLS {
+                        cold_path();
+                        target = self.link_overflow(target.bucket).cell(0);
+                        if goes_up { y = target } else { x = target }
                     }
-                    cell.copy_to(target.bucket.cell(target.used));
-                    target.tophashes |= u64::from(tophashes.get(at)) << (target.used * 8);
-                    target.used += 1;
-                    marked = marked.with(at, EVACUATED_X + u8::from(upper));
+                    bucket.cell(at).copy_to(target);
+                    x.index += usize::from(!goes_up);
+                    y.index += usize::from(goes_up);
                 }
-                marks.push(marked);
-            }
-            std::mem::forget(undo);
-            // Y first: in a same-size growth it is X's bucket, with nothing in it.
-            for target in targets.iter().rev() {
-                if new_bit != 0 || target.used != 0 {
-                    target.bucket.set_tophashes(Tophashes(target.tophashes));
-                }
-            }
-            for (bucket, marked) in head.chain().zip(&marks) {
-                bucket.set_tophashes(*marked);
+                bucket.set_tophashes(Tophashes::evacuation_marks(full, upper));
+                let Some((next, next_upper)) = bucket.overflow().zip(later_uppers.next()) else {
+                    return;
+                };
+                (bucket, upper) = (next, *next_upper);
             }
         }
     }
 
-    fn advance_mark(&mut self) {
-        let Store {
-            old: Some(old),
-            nevacuate,
-            ..
-        } = self.store()
-        else {
-            return;
-        };
-        *nevacuate += 1;
-        let stop = old.len().min(*nevacuate + MAX_SKIP);
-        let buckets = Bucket::<K, V>::at(old.start());
-        // SAFETY: the buckets read are in the old array, and the ones released are below the mark.
-        unsafe {
-            while *nevacuate != stop && buckets.add(*nevacuate).tophashes().evacuated() {
-                *nevacuate += 1;
-            }
-            old.release_front(*nevacuate, Bucket::<K, V>::LAYOUT);
-        }
-        if *nevacuate == old.len() {
-            self.flags = DISMANTLING;
-            self.dismantle_old();
+    /// # Safety
+    /// Every old bucket below `mark` has been evacuated.
+    #[inline]
+    unsafe fn move_mark(&mut self, mark: usize) {
+        let store = self.store();
+        store.nevacuate = mark;
+        if let Some(old) = &mut store.old {
+            // SAFETY: no bucket below the mark is read again.
+            unsafe { old.release_front(mark, Bucket::<K, V>::LAYOUT) };
         }
     }
 
     fn dismantle_old(&mut self) {
         let old = &mut self.store().old;
         // SAFETY: the growth has ended, and nothing looks at the old array without `GROWING`.
-        let more_to_do = unsafe { old.as_mut().is_some_and(|old| old.dismantle_piece()) };
-        if !more_to_do {
+        if !old
+            .as_mut()
+            .is_some_and(|old| unsafe { old.dismantle_piece() })
+        {
             *old = None;
             self.flags = 0;
-        }
-    }
-}
-
-/// The bucket that an evacuation is filling, and the tophashes that it will get.
-struct Target<K, V> {
-    bucket: Bucket<K, V>,
-    tophashes: u64,
-    used: usize,
-}
-
-/// Empties the two new chains again if an evacuation unwinds.
-struct Undo<K, V>([Bucket<K, V>; 2]);
-
-impl<K, V> Drop for Undo<K, V> {
-    #[cold]
-    fn drop(&mut self) {
-        for head in self.0 {
-            // SAFETY: the chain is live, and holds only copies of entries that are still marked
-            // in the old array. Its overflow buckets stay in their slab, empty.
-            unsafe {
-                head.chain()
-                    .for_each(|bucket| bucket.set_tophashes(Tophashes::EMPTY));
-                head.set_overflow(None);
-            }
         }
     }
 }

@@ -31,13 +31,22 @@ impl Hint {
             .address
             .wrapping_add((hash as usize & self.mask).wrapping_mul(size));
         prefetch(bucket, intent);
-        // Any cell is as likely as another, so a large bucket's later lines are a poor bet.
-        if size > LINE {
-            prefetch_at::<LINE>(bucket, intent);
-        }
-        if (2 * LINE + 1..=3 * LINE).contains(&size) {
-            prefetch_at::<{ 2 * LINE }>(bucket, intent);
-        }
+        prefetch_later_lines(bucket, size, intent);
+    }
+}
+
+/// Starts to load what follows the first cache line of a bucket of `size` bytes.
+#[inline(always)]
+pub(super) fn prefetch_later_lines(bucket: usize, size: usize, intent: Intent) {
+    if size > LINE {
+        prefetch_at::<LINE>(bucket, intent);
+    }
+    // Any cell is as likely as another, so a large bucket's later lines are a poor bet.
+    if (2 * LINE + 1..=4 * LINE).contains(&size) {
+        prefetch_at::<{ 2 * LINE }>(bucket, intent);
+    }
+    if (3 * LINE + 1..=4 * LINE).contains(&size) {
+        prefetch_at::<{ 3 * LINE }>(bucket, intent);
     }
 }
 

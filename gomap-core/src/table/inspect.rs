@@ -109,11 +109,15 @@ impl<K, V> Table<K, V> {
             "no old bucket {index} among {}",
             old.len()
         );
-        if index < nevacuate && old.is_mapped() {
-            return Some(vec![BucketView::blank(tophash::EVACUATED_EMPTY)]);
-        }
         // SAFETY: the index is in the old array, and only a mapped array gives buckets back.
-        Some(unsafe { self.view_chain(Bucket::at(old.start()).add(index)) })
+        unsafe {
+            let head = Bucket::at(old.start()).add(index);
+            // A clone has no marks below `nevacuate` either.
+            if index < nevacuate && (old.is_mapped() || !head.tophashes().evacuated()) {
+                return Some(vec![BucketView::blank(tophash::EVACUATED_EMPTY)]);
+            }
+            Some(self.view_chain(head))
+        }
     }
 
     /// # Safety

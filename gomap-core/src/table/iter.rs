@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use super::walk::Walk;
-use super::{Bucket, Store, Table, is_nan};
+use super::{Store, Table, is_nan};
 
 /// A map's entries, from a random start. See [`Map::iter`](crate::Map::iter).
 pub struct Iter<'a, K, V>(Walk<K, V>, PhantomData<&'a Table<K, V>>);
@@ -175,7 +175,7 @@ impl<K, V> Drop for Drain<'_, K, V> {
         // If this unwinds, `entries` frees the array and the map stays empty.
         unsafe { entries.walk.drop_entries() };
         if let (Some(home), Some(store)) = (self.home.take(), entries.reclaim_store()) {
-            home.buckets = Bucket::at(store.current.start());
+            home.point_at(&store.current);
             home.store = Some(store);
             home.forget_entries();
         }

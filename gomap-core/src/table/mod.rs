@@ -10,7 +10,8 @@
 //!
 //! - A cell holds an entry exactly when its tophash is at least `MIN_TOPHASH`, and `count` is the
 //!   number of such cells, in the current array and the old one together.
-//! - If `count` is not zero, `store` is there and `buckets` is its current array of 2^`b`.
+//! - With a `store`, `buckets` is its current array of 2^`b`, and `mask` is one less. Without one,
+//!   `buckets` is `Bucket::NONE`, and `mask`, `count` and `room` are zero.
 //! - An overflow pointer is null, or names a bucket of the same array that is in no other chain.
 //! - While growing, the chains that an old bucket will be evacuated to are empty until it is.
 //! - A mapped old array gives its buckets below `nevacuate` back to the OS. They are never read.
@@ -29,7 +30,6 @@ mod walk;
 mod write;
 
 use std::marker::PhantomData;
-use std::ptr::NonNull;
 
 use array::Array;
 use bucket::{Bucket, CELLS, Cell};
@@ -51,7 +51,11 @@ const SAME_SIZE_GROW: u8 = 8;
 pub struct Table<K, V> {
     /// The start of the current array, kept here to save a lookup one load.
     buckets: Bucket<K, V>,
+    /// The bits of a hash that pick one of `buckets`.
+    mask: usize,
     count: usize,
+    /// Below this count, a new key needs neither an array nor a growth. It may be too low.
+    room: usize,
     store: Option<Box<Store>>,
     b: u8,
     flags: u8,
@@ -102,8 +106,10 @@ impl<K, V> Table<K, V> {
     #[must_use]
     pub const fn new() -> Self {
         Self {
-            buckets: Bucket::at(NonNull::dangling()),
+            buckets: Bucket::NONE,
+            mask: 0,
             count: 0,
+            room: 0,
             store: None,
             b: 0,
             flags: 0,
@@ -130,14 +136,21 @@ impl<K, V> Table<K, V> {
 
     /// Makes `array` the only array, and frees the others without dropping any entry.
     fn install(&mut self, array: Array) {
-        self.buckets = Bucket::at(array.start());
-        self.b = array.len().ilog2() as u8;
+        self.point_at(&array);
         self.flags = 0;
         self.store = Some(Box::new(Store {
             current: array,
             old: None,
             nevacuate: 0,
         }));
+    }
+
+    /// Takes `array` as the current one. The caller puts it in the store.
+    fn point_at(&mut self, array: &Array) {
+        self.buckets = Bucket::at(array.start());
+        self.mask = array.len() - 1;
+        self.b = array.len().ilog2() as u8;
+        self.room = 0;
     }
 
     /// The number of entries.
@@ -179,7 +192,14 @@ impl<K, V> Table<K, V> {
 
     #[inline]
     fn index_of(&self, hash: u64) -> usize {
-        hash as usize & ((1 << self.b) - 1)
+        hash as usize & self.mask
+    }
+
+    /// The bucket that `hash` picks in the current array, or `Bucket::NONE`.
+    #[inline]
+    fn head_for(&self, hash: u64) -> Bucket<K, V> {
+        // SAFETY: the mask keeps the index in the array, or at 0 if there is none.
+        unsafe { self.buckets.add(self.index_of(hash)) }
     }
 
     /// The old array and `nevacuate`, while growing.
@@ -208,28 +228,21 @@ impl<K, V> Table<K, V> {
     }
 
     /// The start of the chain that holds `hash`'s keys now.
-    ///
-    /// # Safety
-    /// The table has allocated.
     #[inline]
-    unsafe fn chain_for(&self, hash: u64) -> Bucket<K, V> {
+    fn chain_for(&self, hash: u64) -> Bucket<K, V> {
         if self.flags & GROWING != 0 {
             std::hint::cold_path();
             if let Some(old) = self.unevacuated(hash) {
                 return old;
             }
         }
-        // SAFETY: the index is below 2^b.
-        unsafe { self.buckets.add(self.index_of(hash)) }
+        self.head_for(hash)
     }
 
     #[inline]
     fn find_cell(&self, hash: u64, is_key: impl FnMut(&K) -> bool) -> Option<Cell<K, V>> {
-        if self.count == 0 {
-            return None;
-        }
-        // SAFETY: a table with entries has allocated.
-        unsafe { self.chain_for(hash).find(tophash::of(hash), is_key) }
+        // SAFETY: the chain is live, or is `Bucket::NONE`.
+        unsafe { self.chain_for(hash).find(hash, is_key) }
     }
 
     /// The entry with this hash whose key passes `is_key`.

@@ -111,7 +111,7 @@ impl<K, V> Table<K, V> {
             self.visit_class_cells(class as usize, bits, |cell| unsafe {
                 // These are the hash's own low bits, except for a NaN, which must keep its class.
                 let hash = rehash(cell.key().as_ref()) >> bits << bits | class;
-                let target = resized.first_empty(resized.buckets.add(resized.index_of(hash)));
+                let target = resized.first_empty(resized.head_for(hash));
                 cell.copy_to(target);
                 target.set_tophash(tophash::of(hash));
             });

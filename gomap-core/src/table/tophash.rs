@@ -13,6 +13,8 @@ pub const EVACUATED_EMPTY: u8 = 4;
 /// The least tophash of a cell that holds an entry.
 pub const MIN_TOPHASH: u8 = 5;
 
+const BIT_OF_EACH_CELL: u64 = 0x8040_2010_0804_0201;
+
 /// The byte that stands for `hash` in a bucket: its top byte, moved clear of the marks.
 #[inline]
 #[must_use]
@@ -22,6 +24,32 @@ pub const fn of(hash: u64) -> u8 {
         top + MIN_TOPHASH
     } else {
         top
+    }
+}
+
+/// A hash's tophash in all eight bytes, ready to compare.
+#[derive(Clone, Copy)]
+pub(crate) struct Needle(u64);
+
+impl Needle {
+    /// One load stands for eight instructions. The shorter a search is, the more searches'
+    /// cache misses the processor overlaps.
+    #[inline]
+    pub(crate) fn of(hash: u64) -> Self {
+        const BY_TOP_BYTE: &[u64; 256] = &{
+            let (mut needles, mut byte) = ([0; 256], 0);
+            while byte < needles.len() {
+                needles[byte] = Tophashes::splat(of((byte as u64) << 56)).0;
+                byte += 1;
+            }
+            needles
+        };
+        Self(BY_TOP_BYTE[(hash >> 56) as usize])
+    }
+
+    #[inline]
+    pub(crate) fn tophash(self) -> u8 {
+        self.0 as u8
     }
 }
 
@@ -48,8 +76,8 @@ impl Tophashes {
     }
 
     #[inline]
-    pub(crate) fn matching(self, top: u8) -> Cells {
-        Cells(vector::equal(self.0, top))
+    pub(crate) fn matching(self, needle: Needle) -> Cells {
+        Cells(vector::equal(self.0, needle.0))
     }
 
     #[inline]
@@ -73,12 +101,30 @@ impl Tophashes {
         (EVACUATED_X..MIN_TOPHASH).contains(&self.get(0))
     }
 
+    /// What an evacuated bucket is left with, if it had `full` cells of which `upper` went to Y.
+    #[inline]
+    pub(crate) fn evacuation_marks(full: Cells, upper: Cells) -> Self {
+        Self(
+            Self::splat(EVACUATED_EMPTY).0 - full.ones() * u64::from(EVACUATED_EMPTY - EVACUATED_X)
+                + upper.ones() * u64::from(EVACUATED_Y - EVACUATED_X),
+        )
+    }
+
     /// Turns the empty cells after the last entry into `EMPTY_REST`.
     #[inline]
     pub(crate) fn trimmed(self) -> Self {
+        /// For each bit, the bytes up to its own. Bit 0 stands for no entry.
+        const UP_TO: &[u64; 64] = &{
+            let (mut masks, mut bit) = ([0; 64], 1);
+            while bit < masks.len() {
+                masks[bit] = u64::MAX >> (56 - bit / 8 * 8);
+                bit += 1;
+            }
+            masks
+        };
         // Only an entry's byte is over 1, so the highest such bit lies in the last entry.
-        let trailing_bits = (self.0 & !Self::splat(EMPTY_ONE).0).leading_zeros() & !7;
-        Self(self.0 & u64::MAX.unbounded_shr(trailing_bits))
+        let last_bit = (self.0 & !Self::splat(EMPTY_ONE).0 | 1).ilog2();
+        Self(self.0 & UP_TO[last_bit as usize])
     }
 }
 
@@ -86,14 +132,33 @@ impl Tophashes {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cells(pub(crate) u8);
 
+impl Cells {
+    #[inline]
+    pub(crate) fn first(self) -> Option<usize> {
+        Some(std::num::NonZero::new(self.0)?.trailing_zeros() as usize)
+    }
+
+    #[inline]
+    pub(crate) fn contains(self, cell: usize) -> bool {
+        self.0 >> cell & 1 != 0
+    }
+
+    /// A 1 in the byte of each cell of the set.
+    #[inline]
+    fn ones(self) -> u64 {
+        let own_bits = Tophashes::splat(self.0).0 & BIT_OF_EACH_CELL;
+        (own_bits + Tophashes::splat(0x7f).0) >> 7 & Tophashes::splat(1).0
+    }
+}
+
 impl Iterator for Cells {
     type Item = usize;
 
     #[inline]
     fn next(&mut self) -> Option<usize> {
-        let cell = std::num::NonZero::new(self.0)?.trailing_zeros();
+        let cell = self.first()?;
         self.0 &= self.0 - 1;
-        Some(cell as usize)
+        Some(cell)
     }
 }
 
@@ -107,11 +172,11 @@ mod vector {
     pub const NAME: &str = "SSE2";
 
     #[inline]
-    pub fn equal(word: u64, byte: u8) -> u8 {
+    pub fn equal(word: u64, other: u64) -> u8 {
         // SAFETY: the module is compiled only where SSE2 is enabled.
         unsafe {
             let bytes = _mm_cvtsi64_si128(word as i64);
-            _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(byte as i8))) as u8
+            _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_cvtsi64_si128(other as i64))) as u8
         }
     }
 
@@ -133,14 +198,15 @@ mod vector {
 mod vector {
     use std::arch::aarch64::*;
 
+    use super::BIT_OF_EACH_CELL;
+
     pub const NAME: &str = "NEON";
-    const BIT_OF_EACH_CELL: u64 = 0x8040_2010_0804_0201;
 
     #[inline]
-    pub fn equal(word: u64, byte: u8) -> u8 {
+    pub fn equal(word: u64, other: u64) -> u8 {
         // SAFETY: the module is compiled only where NEON is enabled.
         unsafe {
-            let hits = vceq_u8(vcreate_u8(word), vdup_n_u8(byte));
+            let hits = vceq_u8(vcreate_u8(word), vcreate_u8(other));
             vaddv_u8(vand_u8(hits, vcreate_u8(BIT_OF_EACH_CELL)))
         }
     }
@@ -174,8 +240,8 @@ mod portable {
     const LOW_BITS: u64 = Tophashes::splat(0x7f).0;
 
     #[inline]
-    pub fn equal(word: u64, byte: u8) -> u8 {
-        !at_least(word ^ Tophashes::splat(byte).0, 1)
+    pub fn equal(word: u64, other: u64) -> u8 {
+        !at_least(word ^ other, 1)
     }
 
     /// `byte` is from 1 to 128, so no sum carries into the next cell.
@@ -203,8 +269,8 @@ mod tests {
             let word = u64::from_le_bytes(bytes);
             for top in edges {
                 let expected = one_by_one(bytes, |byte| byte == top);
-                assert_eq!(vector::equal(word, top), expected);
-                assert_eq!(portable::equal(word, top), expected);
+                assert_eq!(vector::equal(word, Tophashes::splat(top).0), expected);
+                assert_eq!(portable::equal(word, Tophashes::splat(top).0), expected);
             }
             let expected = one_by_one(bytes, |byte| byte >= MIN_TOPHASH);
             assert_eq!(vector::at_least(word, MIN_TOPHASH), expected);

@@ -3,6 +3,7 @@
 //! A walk follows no overflow pointer: it goes through the blocks that the buckets lie in, eight
 //! buckets at a time, which costs one unpredictable branch for up to 64 cells.
 
+use std::num::NonZero;
 use std::ptr::NonNull;
 
 use super::{Bucket, CELLS, Cell, GROWING, Store, Table};
@@ -52,21 +53,27 @@ impl<K, V> Run<K, V> {
         self.buckets_left -= buckets;
     }
 
-    /// # Safety
-    /// The buckets are still alive.
-    #[inline]
-    unsafe fn next(&mut self) -> Option<Cell<K, V>> {
-        while self.cells == 0 {
-            if self.buckets_left == 0 {
-                return None;
-            }
-            // SAFETY: the caller's promise.
-            unsafe { self.load_window() };
+    /// The offset of the bucket and the index of the cell, for each bit of a rotated window.
+    const PLACES: [(usize, u8); (WINDOW + 1) * CELLS] = {
+        let (mut places, mut at) = ([(0, 0); _], 0);
+        while at < places.len() {
+            places[at] = (
+                at / CELLS % WINDOW * Bucket::<K, V>::LAYOUT.size(),
+                (at % CELLS) as u8,
+            );
+            at += 1;
         }
-        let at = (self.cells.trailing_zeros() + self.first_cell) as usize % (WINDOW * CELLS);
+        places
+    };
+
+    /// Takes the window's next cell.
+    #[inline]
+    fn pop(&mut self) -> Option<Cell<K, V>> {
+        let bit = NonZero::new(self.cells)?.trailing_zeros() as usize;
         self.cells &= self.cells - 1;
+        let (offset, index) = Self::PLACES[self.first_cell as usize % CELLS..][bit];
         // SAFETY: the bit came from that bucket.
-        Some(unsafe { self.window.add(at / CELLS) }.cell(at % CELLS))
+        Some(unsafe { self.window.byte_add(offset) }.cell(index.into()))
     }
 }
 
@@ -213,7 +220,7 @@ impl<K, V> Walk<K, V> {
         if Table::<K, V>::ENTRIES_NEED_DROP {
             Rest(self).drop_all();
         }
-        self.remaining = 0;
+        (self.remaining, self.run.cells) = (0, 0);
     }
 }
 
@@ -229,24 +236,27 @@ impl<K, V> Iterator for Walk<K, V> {
 
     #[inline]
     fn next(&mut self) -> Option<Cell<K, V>> {
-        if self.remaining == 0 {
-            return None;
-        }
         loop {
+            if let Some(cell) = self.run.pop() {
+                self.remaining -= 1;
+                return Some(cell);
+            }
+            if self.remaining == 0 {
+                return None;
+            }
             // SAFETY: the walk's owner keeps the store alive, and a table with entries has one.
             unsafe {
-                if let Some(cell) = self.run.next() {
-                    self.remaining -= 1;
-                    return Some(cell);
+                if self.run.buckets_left == 0 {
+                    let (start, buckets) = later_run(
+                        self.store.as_ref(),
+                        self.growing,
+                        self.first_bucket,
+                        self.next_run,
+                    )?;
+                    self.run = Run::new(start, buckets, self.run.first_cell);
+                    self.next_run += 1;
                 }
-                let (start, buckets) = later_run(
-                    self.store.as_ref(),
-                    self.growing,
-                    self.first_bucket,
-                    self.next_run,
-                )?;
-                self.run = Run::new(start, buckets, self.run.first_cell);
-                self.next_run += 1;
+                self.run.load_window();
             }
         }
     }

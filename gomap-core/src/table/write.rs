@@ -1,6 +1,8 @@
 //! Inserting and deleting.
 
-use super::tophash::{self, EMPTY_ONE, Tophashes};
+use std::hint::cold_path;
+
+use super::tophash::{EMPTY_ONE, Needle, Tophashes};
 use super::{Array, Bucket, Cell, DISMANTLING, GROWING, Table};
 
 /// Where a key is, or where it would go.
@@ -22,12 +24,18 @@ pub struct Occupied<'a, K, V> {
 pub struct Vacant<'a, K, V> {
     table: &'a mut Table<K, V>,
     hash: u64,
+    /// The hash's bucket in the current array, or `Bucket::NONE`.
+    head: Bucket<K, V>,
 }
 
 // SAFETY: it stands for the `&mut Table` that it holds.
 unsafe impl<K: Send, V: Send> Send for Occupied<'_, K, V> {}
 // SAFETY: as above.
 unsafe impl<K: Sync, V: Sync> Sync for Occupied<'_, K, V> {}
+// SAFETY: as above.
+unsafe impl<K: Send, V: Send> Send for Vacant<'_, K, V> {}
+// SAFETY: as above.
+unsafe impl<K: Sync, V: Sync> Sync for Vacant<'_, K, V> {}
 
 impl<K, V> Table<K, V> {
     /// Starts a write: does its share of any growth, then looks for the key. `rehash` gives the
@@ -40,21 +48,23 @@ impl<K, V> Table<K, V> {
         rehash: impl Fn(&K) -> u64,
     ) -> Place<'_, K, V> {
         if self.flags & (GROWING | DISMANTLING) != 0 {
-            self.grow_work(hash, &rehash);
+            cold_path();
+            self.grow_work(hash, rehash);
         }
-        if self.count != 0 {
-            // SAFETY: a table with entries has allocated, and the index is below 2^b.
-            let head = unsafe { self.buckets.add(self.index_of(hash)) };
-            // SAFETY: the chain is live.
-            if let Some(cell) = unsafe { head.find(tophash::of(hash), is_key) } {
-                return Place::Occupied(Occupied {
-                    table: self,
-                    head,
-                    cell,
-                });
-            }
+        let head = self.head_for(hash);
+        // SAFETY: the chain is live, or is `Bucket::NONE`.
+        match unsafe { head.find(hash, is_key) } {
+            Some(cell) => Place::Occupied(Occupied {
+                table: self,
+                head,
+                cell,
+            }),
+            None => Place::Vacant(Vacant {
+                table: self,
+                hash,
+                head,
+            }),
         }
-        Place::Vacant(Vacant { table: self, hash })
     }
 
     /// Does all that is left of a growth, for a table that will see no more writes.
@@ -115,6 +125,7 @@ impl<K, V> Table<K, V> {
                 if let Some(index) = bucket.tophashes().vacant().next() {
                     return bucket.cell(index);
                 }
+                cold_path();
                 match bucket.overflow() {
                     Some(next) => bucket = next,
                     None => return self.link_overflow(bucket).cell(0),
@@ -132,6 +143,9 @@ impl<K, V> Table<K, V> {
         // The count has 16 bits, so a large table counts one in 2^(B-15), by chance.
         if self.b < 16 || crate::sync::random() & ((1 << (self.b - 15)) - 1) == 0 {
             self.noverflow = self.noverflow.saturating_add(1);
+            if self.has_too_many_overflows() {
+                self.room = 0;
+            }
         }
         // SAFETY: a table with a chain has a store, and `last` is in its current array.
         unsafe { link(&mut self.store.as_mut().unwrap_unchecked().current, last) }
@@ -149,19 +163,15 @@ impl<K, V> Table<K, V> {
         // SAFETY: the chain is live, and the cell is unmarked as its entry is taken.
         unsafe {
             let mut tophashes = bucket.tophashes().with(cell.index, EMPTY_ONE);
-            if tophashes.ends_chain()
-                || bucket
-                    .overflow()
-                    .is_none_or(|next| next.tophashes() == Tophashes::EMPTY)
-            {
+            let next = bucket.overflow_in_use(tophashes);
+            if next.is_none_or(|next| next.tophashes() == Tophashes::EMPTY) {
                 tophashes = tophashes.trimmed();
             }
             bucket.set_tophashes(tophashes);
             if let Some(head) = head
                 && head != bucket
-                && tophashes == Tophashes::EMPTY
             {
-                trim_chain(head);
+                trim_chain(head, bucket);
             }
             cell.take()
         }
@@ -180,14 +190,18 @@ pub(super) unsafe fn link<K, V>(array: &mut Array, last: Bucket<K, V>) -> Bucket
     next
 }
 
-/// Marks every cell after the chain's last entry as `EMPTY_REST`.
+/// If a delete has `emptied` an overflow bucket, marks every cell after the chain's last entry as
+/// `EMPTY_REST`.
 ///
 /// # Safety
 /// The chain is live, and the caller has the only access to it.
 #[cold]
-unsafe fn trim_chain<K, V>(head: Bucket<K, V>) {
+unsafe fn trim_chain<K, V>(head: Bucket<K, V>, emptied: Bucket<K, V>) {
     // SAFETY: the caller's promise. Only marks of empty cells change.
     unsafe {
+        if emptied.tophashes() != Tophashes::EMPTY {
+            return;
+        }
         let last_used = head
             .chain()
             .filter(|bucket| bucket.tophashes().full().0 != 0)
@@ -252,36 +266,37 @@ impl<'a, K, V> Vacant<'a, K, V> {
     /// Like [`insert`](Self::insert), but it makes the entry only once `rehash` cannot unwind.
     #[inline]
     pub fn insert_with(
-        self,
+        mut self,
         make: impl FnOnce() -> (K, V),
         rehash: impl Fn(&K) -> u64,
     ) -> Occupied<'a, K, V> {
-        if self.table.needs_room() {
-            self.table.make_room(self.hash, &rehash);
+        if self.table.count >= self.table.room {
+            self.table.make_room(self.hash, rehash);
+            self.head = self.table.head_for(self.hash);
         }
         let (key, value) = make();
-        // SAFETY: a table that needs no room has allocated.
+        // SAFETY: a table with room has allocated, as has one that has made room.
         unsafe { self.fill(key, value) }
     }
 
     /// Adds the entry and starts no growth, however full the table is.
-    pub(crate) fn insert_without_growing(self, key: K, value: V) {
+    pub(crate) fn insert_without_growing(mut self, key: K, value: V) {
         self.table.allocate();
+        self.head = self.table.head_for(self.hash);
         // SAFETY: the table has allocated.
         unsafe { self.fill(key, value) };
     }
 
     /// # Safety
-    /// The table has allocated.
+    /// `head` is not `Bucket::NONE`.
     #[inline]
     unsafe fn fill(self, key: K, value: V) -> Occupied<'a, K, V> {
-        let Self { table, hash } = self;
-        // SAFETY: the table has allocated, and the hash's old bucket has been evacuated, so its
-        // chain in the current array may be written. The cell is empty.
+        let Self { table, hash, head } = self;
+        // SAFETY: the hash's old bucket has been evacuated, so its chain in the current array may
+        // be written. The cell is empty.
         unsafe {
-            let head = table.buckets.add(table.index_of(hash));
             let cell = table.first_empty(head);
-            cell.fill(tophash::of(hash), key, value);
+            cell.fill(Needle::of(hash).tophash(), key, value);
             table.count += 1;
             Occupied { table, head, cell }
         }
