@@ -80,7 +80,7 @@ use std::thread;
 
 pub use contender::{Contender, SyncMapCalls};
 pub use data::{Boxed, Inline256, Key, KeyType, Value, ValueType};
-pub use engine::{Measures, Progress, Race, Trial};
+pub use engine::{Measures, Progress, Race, Trial, resident_bytes};
 pub use entrant::{Entrant, MapInfo, Role};
 pub use report::{Goal, Measurement, Report};
 pub use trace::{Column, Separator, Trace, TraceOptions};

@@ -3,7 +3,7 @@
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// The resident size of this process, once the allocator has given back what it can.
-pub(super) fn resident_bytes() -> Option<u64> {
+pub fn resident_bytes() -> Option<u64> {
     trim_heap();
     let pid = sysinfo::get_current_pid().ok()?;
     let mut system = System::new().ok()?;

@@ -11,6 +11,7 @@ mod referee;
 mod runner;
 mod script;
 
+pub use memory::resident_bytes;
 pub(crate) use player::{Make, NativePlayer, Outcome, Pace, Player, latency_histogram};
 pub use race::{Measures, Progress, Race, Trial};
 pub(crate) use runner::{Census, Shared, SharedWithSyncMapCalls, Tally, Unshared};

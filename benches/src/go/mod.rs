@@ -3,23 +3,23 @@
 //! A small Go program is built with the caller's toolchain, and runs as a child process for each of
 //! Go's two maps. It is sent the very tapes that the Rust maps get, and is refereed as they are.
 
-use std::fs;
-use std::io::{BufRead, BufReader, BufWriter, Write};
+mod executable;
+
+use std::io::{self, Write};
 use std::path::Path;
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::engine::{Census, Outcome, Pace, Player, Script, Tally, Tape, latency_histogram};
 use crate::{Entrant, Role};
+pub use executable::{Dialogue, Executable};
 
-const SOURCES: [(&str, &str); 5] = [
-    ("go.mod", "module gomapbench\n\ngo 1.23\n"),
+const SOURCES: [(&str, &str); 4] = [
     ("main.go", include_str!("main.go")),
     ("maps.go", include_str!("maps.go")),
     ("play.go", include_str!("play.go")),
@@ -33,40 +33,8 @@ const SOURCES: [(&str, &str); 5] = [
 ///
 /// If the command cannot be run, or the build fails.
 pub fn entrants(go: &Path) -> Result<Vec<Entrant>> {
-    let folder = tempfile::tempdir().context("cannot make a folder to build in")?;
-    for (name, text) in SOURCES {
-        fs::write(folder.path().join(name), text)?;
-    }
-    let program = folder
-        .path()
-        .join(format!("gomapbench{}", std::env::consts::EXE_SUFFIX));
-    let run = |arguments: &[&str]| {
-        let mut command = Command::new(go);
-        command
-            .arg(arguments[0])
-            .arg("-C")
-            .arg(folder.path())
-            .args(&arguments[1..]);
-        // This toolchain and no other, whatever project the user is in.
-        command
-            .env("GOTOOLCHAIN", "local")
-            .env("GOWORK", "off")
-            .env("GOFLAGS", "")
-            .env("CGO_ENABLED", "0");
-        let output = command.stdin(Stdio::null()).output()?;
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        ensure!(
-            output.status.success(),
-            "`go {}` failed: {}",
-            arguments[0],
-            complaint.trim().replace('\n', "; ")
-        );
-        Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
-    };
-    let version = run(&["env", "GOVERSION"])?;
-    ensure!(version.contains("go1"), "it is not the go command");
-    run(&["build", "-buildvcs=false", "."])?;
-
+    let program = Executable::build(go, &SOURCES)?;
+    let version = program.version();
     let release: Vec<_> = version.split(['.', ' ']).take(2).collect();
     let maps = [("rwmutex", "RWMutex around a map"), ("sync", "sync.Map")];
     let entrants = maps.into_iter().map(|(map, about)| {
@@ -83,9 +51,7 @@ pub fn entrants(go: &Path) -> Result<Vec<Entrant>> {
 
 /// Takes a line of JSON, and any tapes after it, and answers with a line. It ends with its input.
 struct Process {
-    child: Child,
-    input: BufWriter<ChildStdin>,
-    output: BufReader<ChildStdout>,
+    dialogue: Dialogue,
     script: Option<u64>,
 }
 
@@ -103,38 +69,22 @@ struct Reply {
 }
 
 impl Process {
-    fn start(program: &Path, map: &str) -> Result<Self> {
-        let mut command = Command::new(program);
-        let mut child = command
-            .arg(map)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()?;
-        let input = BufWriter::with_capacity(1 << 16, child.stdin.take().expect("it was piped"));
-        let output = BufReader::new(child.stdout.take().expect("it was piped"));
+    fn start(program: &Executable, map: &str) -> Result<Self> {
+        let dialogue = Dialogue::start(program.command().arg(map))?;
         Ok(Self {
-            child,
-            input,
-            output,
+            dialogue,
             script: None,
         })
     }
 
     fn ask(&mut self, request: &Value, tapes: &[&Tape]) -> Result<Reply> {
-        let mut line = String::new();
-        let sent = self
-            .send(request, tapes)
-            .and_then(|()| self.output.read_line(&mut line));
-        // Not passed on as it is, since a broken pipe would pass for the user's own.
-        ensure!(
-            sent.is_ok_and(|bytes| bytes > 0),
-            "the Go program ended early"
-        );
+        let line = self
+            .dialogue
+            .ask(|input| Self::send(input, request, tapes))?;
         Ok(serde_json::from_str(&line)?)
     }
 
-    fn send(&mut self, request: &Value, tapes: &[&Tape]) -> std::io::Result<()> {
-        let input = &mut self.input;
+    fn send(input: &mut impl Write, request: &Value, tapes: &[&Tape]) -> io::Result<()> {
         writeln!(input, "{request}")?;
         for (index, tape) in tapes.iter().enumerate() {
             let repeats = index > 0 && Arc::ptr_eq(&tape.strings, &tapes[index - 1].strings);
@@ -153,7 +103,7 @@ impl Process {
                 input.write_all(string.as_bytes())?;
             }
         }
-        input.flush()
+        Ok(())
     }
 
     fn ask_about(&mut self, script: &Script, request: &Value) -> Result<Reply> {
@@ -171,14 +121,6 @@ impl Process {
             self.script = Some(script.id);
         }
         self.ask(request, &[])
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        // It may be gone already, and there is nothing to do about that.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
     }
 }
 

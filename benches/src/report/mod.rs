@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use environment::Environment;
 pub use recommend::{Goal, Recommendation};
-pub use stats::Spread;
+pub use stats::{Spread, geometric_mean};
 pub use summary::{Ratio, Standing, Summary};
 
 use crate::engine::{Race, Script};

@@ -38,7 +38,7 @@ impl Spread {
 }
 
 /// `None` if there are no values, or any is missing.
-pub(super) fn geometric_mean(values: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
+pub fn geometric_mean(values: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
     let (mut sum, mut count) = (0.0, 0);
     for value in values {
         sum += value?.ln();

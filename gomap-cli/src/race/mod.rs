@@ -1,6 +1,5 @@
 //! `gomap race`: runs a program whose threads share one map.
 
-mod go;
 mod programs;
 mod trials;
 
@@ -10,6 +9,7 @@ use anyhow::Result;
 use clap::{ValueEnum, value_parser};
 use gomap_checked::CheckedMap;
 use gomap_core::RacyMap;
+use gomap_sharded::ShardedMap;
 
 use programs::Program;
 
@@ -40,6 +40,8 @@ enum MapKind {
     Racy,
     /// CheckedMap: one reader-writer lock
     Checked,
+    /// ShardedMap: a lock for each shard
+    Sharded,
 }
 
 impl MapKind {
@@ -47,6 +49,7 @@ impl MapKind {
         match self {
             Self::Racy => "RacyMap",
             Self::Checked => "CheckedMap",
+            Self::Sharded => "ShardedMap",
         }
     }
 }
@@ -62,6 +65,7 @@ pub fn run(args: Args) -> Result<()> {
     let outcome = match map {
         MapKind::Racy => program.run::<RacyMap<_, _>, RacyMap<_, _>>(rounds),
         MapKind::Checked => program.run::<CheckedMap<_, _>, CheckedMap<_, _>>(rounds),
+        MapKind::Sharded => program.run::<ShardedMap<_, _>, ShardedMap<_, _>>(rounds),
     }?;
     let mut out = io::stdout();
     let (name, rounds) = (map.type_name(), rounds_in_words(rounds));

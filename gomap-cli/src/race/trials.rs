@@ -2,10 +2,12 @@
 
 use std::env;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::{Command, Output};
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
+use gomap_bench::go::Executable;
 use indicatif::ProgressBar;
 
 use super::{MapKind, Program, rounds_in_words};
@@ -51,12 +53,11 @@ pub fn run(program: Program, map: MapKind, rounds: u32, trials: u32) -> Result<(
     ours.args(["race", &name, "--map", &spelling(map), "--rounds", &bound]);
     let mut tallies = vec![Tally::new(map.type_name(), ours)];
 
-    let folder = tempfile::tempdir()?;
-    let twin = super::go::build(folder.path());
-    if let Ok((version, path)) = &twin {
-        let mut command = Command::new(path);
+    let twin = Executable::build(Path::new("go"), &[("main.go", include_str!("programs.go"))]);
+    if let Ok(twin) = &twin {
+        let mut command = twin.command();
         command.args([&name, &bound]);
-        tallies.push(Tally::new(format!("{version} map"), command));
+        tallies.push(Tally::new(format!("{} map", twin.version()), command));
     }
 
     let progress = ProgressBar::new(trials.into());
@@ -98,7 +99,10 @@ pub fn run(program: Program, map: MapKind, rounds: u32, trials: u32) -> Result<(
         }
     }
     if let Err(reason) = &twin {
-        writeln!(out, "No Go beside it: {reason:#}")?;
+        writeln!(
+            out,
+            "Go was left out, as no working `go` is on the PATH: {reason:#}"
+        )?;
     }
     ensure!(
         tallies[0].others.is_empty(),
