@@ -178,10 +178,8 @@ impl<K, V> Table<K, V> {
     fn dismantle_old(&mut self) {
         let old = &mut self.store().old;
         // SAFETY: the growth has ended, and nothing looks at the old array without `GROWING`.
-        if !old
-            .as_mut()
-            .is_some_and(|old| unsafe { old.dismantle_piece() })
-        {
+        let free_a_piece = |old: &mut Array| unsafe { old.dismantle_piece() };
+        if !old.as_mut().is_some_and(free_a_piece) {
             *old = None;
             self.flags = 0;
         }
