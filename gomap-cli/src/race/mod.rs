@@ -10,6 +10,7 @@ use clap::{ValueEnum, value_parser};
 use gomap_checked::CheckedMap;
 use gomap_core::RacyMap;
 use gomap_sharded::ShardedMap;
+use gomap_sync::SyncMap;
 
 use programs::Program;
 
@@ -42,6 +43,8 @@ enum MapKind {
     Checked,
     /// ShardedMap: a lock for each shard
     Sharded,
+    /// SyncMap: Go's sync.Map
+    Sync,
 }
 
 impl MapKind {
@@ -50,6 +53,7 @@ impl MapKind {
             Self::Racy => "RacyMap",
             Self::Checked => "CheckedMap",
             Self::Sharded => "ShardedMap",
+            Self::Sync => "SyncMap",
         }
     }
 }
@@ -66,6 +70,7 @@ pub fn run(args: Args) -> Result<()> {
         MapKind::Racy => program.run::<RacyMap<_, _>, RacyMap<_, _>>(rounds),
         MapKind::Checked => program.run::<CheckedMap<_, _>, CheckedMap<_, _>>(rounds),
         MapKind::Sharded => program.run::<ShardedMap<_, _>, ShardedMap<_, _>>(rounds),
+        MapKind::Sync => program.run::<SyncMap<_, _>, SyncMap<_, _>>(rounds),
     }?;
     let mut out = io::stdout();
     let (name, rounds) = (map.type_name(), rounds_in_words(rounds));

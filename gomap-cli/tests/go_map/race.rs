@@ -83,7 +83,7 @@ fn readers_alone_never_fault() {
 
 #[test]
 fn the_safe_maps_survive_every_program() {
-    for map in ["checked", "sharded"] {
+    for map in ["checked", "sharded", "sync"] {
         for (program, rounds, keys) in [
             ("writes", 300, 101),
             ("read", 3000, 101),
