@@ -36,9 +36,17 @@ struct Records<V> {
     displaced: Limbo<Boxed<V>>,
     /// Boxes that came out of limbo, for the next writes to fill.
     spare: Vec<Boxed<V>>,
-    /// Writes since one was told to tidy up, and how many make the next one.
-    writes: usize,
+    /// What has happened since a writer was told to tidy up, and the writes that make it time.
+    tally: Tally,
     batch: usize,
+}
+
+/// A count of lock-free writes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub(super) writes: usize,
+    /// Those that filled a deleted entry.
+    pub(super) revivals: usize,
 }
 
 type Spread<V> = Box<[CachePadded<Stripe<V>>]>;
@@ -72,7 +80,7 @@ impl<V> Stripe<V> {
             records: TryLock::new(Records {
                 displaced: Limbo::new(),
                 spare: Vec::new(),
-                writes: 0,
+                tally: Tally::default(),
                 batch: MIN_BATCH,
             }),
         }
@@ -109,15 +117,15 @@ impl<V> Ledger<V> {
         }
     }
 
-    /// Replaces what was `seen` in `entry` with `new`, and records that. Returns the number of
-    /// writes that the caller should tidy up after, mostly 0. If it loses a race, `new` comes back.
+    /// Replaces what was `seen` in `entry` with `new`, and records that. A write that ends a
+    /// batch gets its tally, and should tidy up. If it loses a race, `new` comes back.
     #[inline]
     pub(super) fn exchange<K>(
         &self,
         entry: &Entry<K, V>,
         seen: &Seen<'_, V>,
         new: Option<V>,
-    ) -> Result<usize, Option<V>> {
+    ) -> Result<Option<Tally>, Option<V>> {
         let change = isize::from(new.is_some()) - isize::from(seen.value().is_some());
         let (stripe, mut taken) = self.claim();
         let records = taken.contents();
@@ -133,13 +141,10 @@ impl<V> Ledger<V> {
         if change != 0 {
             let count = stripe.count.load(Relaxed);
             stripe.count.store(count.wrapping_add(change), Relaxed);
+            records.tally.revivals += usize::from(change > 0);
         }
-        records.writes += 1;
-        Ok(if records.writes < records.batch {
-            0
-        } else {
-            std::mem::take(&mut records.writes)
-        })
+        records.tally.writes += 1;
+        Ok((records.tally.writes >= records.batch).then(|| std::mem::take(&mut records.tally)))
     }
 
     /// The sum of the stripes' counts.

@@ -54,7 +54,7 @@ use gomap_core::shared::reentry::Inside;
 use gomap_core::shared::sync::Mutex;
 use gomap_core::shared::sync::atomic::Ordering::{Relaxed, SeqCst};
 use gomap_core::shared::sync::atomic::{AtomicBool, AtomicIsize, AtomicPtr, AtomicUsize};
-use ledger::Ledger;
+use ledger::{Ledger, Tally};
 
 use crate::clock::{self, Proof, Section};
 
@@ -79,8 +79,9 @@ pub(crate) struct RawMap<K, V, S> {
     entries: AtomicUsize,
     /// Whether `dirty` has anything in limbo.
     has_retired: AtomicBool,
-    /// Lock-free writes since the last sweep, added a batch at a time.
+    /// The [`Tally`] since the last sweep, added a batch at a time.
     writes: AtomicUsize,
+    revivals: AtomicUsize,
     owns: PhantomData<(K, V)>,
 }
 
@@ -136,10 +137,10 @@ pub(crate) struct Writing<'p> {
     chores: &'p Cell<Chores>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 struct Chores {
-    /// A batch of lock-free writes that is complete.
-    writes: usize,
+    /// The batches of lock-free writes that it ended.
+    tally: Tally,
     /// Whether enough has happened under the mutex.
     locked: bool,
 }
@@ -179,6 +180,7 @@ impl<K, V, S> RawMap<K, V, S> {
             entries: AtomicUsize::new(0),
             has_retired: AtomicBool::new(false),
             writes: AtomicUsize::new(0),
+            revivals: AtomicUsize::new(0),
             owns: PhantomData,
         }
     }
@@ -220,10 +222,10 @@ impl<K, V, S> RawMap<K, V, S> {
         seen: &Seen<'_, V>,
         new: Option<V>,
     ) -> Result<(), Option<V>> {
-        let writes = self.ledger.exchange(entry, seen, new)?;
-        if writes != 0 {
+        if let Some(tally) = self.ledger.exchange(entry, seen, new)? {
             let mut chores = writing.chores.get();
-            chores.writes += writes;
+            chores.tally.writes += tally.writes;
+            chores.tally.revivals += tally.revivals;
             writing.chores.set(chores);
         }
         Ok(())
@@ -262,14 +264,14 @@ impl<K: Hash + Eq, V, S: BuildHasher> RawMap<K, V, S> {
     #[track_caller]
     pub(crate) fn write<R>(&self, write: impl FnOnce(&Writing<'_>) -> R) -> R {
         drop(self.deciding());
-        let chores = Cell::default();
+        let chores = Cell::<Chores>::default();
         let section = Section::brief();
         let result = write(&Writing {
             proof: section.proof(),
             chores: &chores,
         });
         drop(section);
-        if chores.get() != Chores::default() {
+        if chores.get().tally.writes != 0 || chores.get().locked {
             self.tidy(chores.get());
         }
         result

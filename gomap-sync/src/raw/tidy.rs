@@ -7,8 +7,8 @@ use std::time::Duration;
 use gomap_core::shared::sync::atomic::Ordering::Relaxed;
 use gomap_core::shared::sync::{random, thread};
 
-use super::ledger::batch_for;
-use super::{Chores, RawMap};
+use super::ledger::{Tally, batch_for};
+use super::{AMENDED, Chores, RawMap};
 use crate::clock::{self, Stamp};
 
 /// How often `shrink_to_fit` yields, then sleeps a millisecond, for other threads' sections.
@@ -40,9 +40,10 @@ impl<K, V, S> RawMap<K, V, S> {
 impl<K: Hash + Eq, V, S: BuildHasher> RawMap<K, V, S> {
     #[cold]
     pub(super) fn tidy(&self, chores: Chores) {
-        let swept = chores.writes != 0 && self.sweep_is_due(chores.writes);
+        let swept = chores.tally.writes != 0 && self.sweep_is_due(chores.tally);
         if swept {
             self.writes.store(0, Relaxed);
+            self.revivals.store(0, Relaxed);
             self.lock().sweep(false);
         }
         let batch = Some(batch_for::<K, V>(self.size_for_batches()));
@@ -64,18 +65,25 @@ impl<K: Hash + Eq, V, S: BuildHasher> RawMap<K, V, S> {
 
     /// Go keeps deleted keys until a new key comes, which may be never. A sweep drops them, once
     /// the deletes or the writes since the last one have paid for its copy.
-    fn sweep_is_due(&self, batch: usize) -> bool {
+    fn sweep_is_due(&self, batch: Tally) -> bool {
+        if batch.revivals != 0 {
+            self.revivals.fetch_add(batch.revivals, Relaxed);
+        }
         let entries = self.entries.load(Relaxed);
-        let before = self.writes.fetch_add(batch, Relaxed);
-        let writes = before.wrapping_add(batch);
+        let before = self.writes.fetch_add(batch.writes, Relaxed);
+        let writes = before.wrapping_add(batch.writes);
         // `len` reads every stripe, so it is asked only now and then.
-        let interval = (entries / 8).max(32 * self.ledger.spread().len()).max(1);
+        let interval = (entries / 16).max(32 * self.ledger.spread().len()).max(1);
         if before / interval == writes / interval {
             return false;
         }
         let live = self.len();
         let deleted = entries.saturating_sub(live);
-        if needs_drop::<K>() || size_of::<K>() > 32 {
+        let amended = self.read.load(Relaxed).addr() & AMENDED != 0;
+        // New keys are coming and the deleted ones are not coming back, so the map would swell.
+        if amended && deleted > (live / 4).max(16) && deleted / 16 > self.revivals.load(Relaxed) {
+            true
+        } else if needs_drop::<K>() || size_of::<K>() > 32 {
             deleted > live || (deleted > 0 && writes >= entries)
         } else {
             // A small key costs little to keep, and while it is kept a store to it takes no lock.
