@@ -137,6 +137,8 @@ impl<K: Hash + Eq + Clone, T> Cursor<K, T> {
                 .iter()
                 .map(|(key, value)| (key.clone(), is_nan(key).then(|| item(value)))),
         );
+        // The walk's start is random, but its end is not, and keys are taken from the back.
+        self.pending.reverse();
         !self.pending.is_empty()
     }
 
