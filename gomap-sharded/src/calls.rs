@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash};
 use std::ops::ControlFlow;
 
 use gomap_core::shared::reentry::Inside;
-use gomap_core::shared::sync::atomic::Ordering::Relaxed;
+use gomap_core::shared::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use gomap_core::shared::sync::random;
 use gomap_core::shared::{Locked, Progress, Purpose, Table};
 
@@ -37,13 +37,32 @@ impl<K, V, S> ShardedMap<K, V, S> {
         mut guard: WriteGuard<'_, K, V>,
         write: impl FnOnce(&mut Table<K, V>) -> G,
     ) -> G {
-        let before = guard.table().sweeps();
-        let had_entries = !guard.table().is_empty();
-        let displaced = write(guard.table_mut());
-        if had_entries && guard.table().sweeps() != before {
-            self.sweeps.fetch_add(1, Relaxed);
+        /// It tells them when dropped, as `write` may panic after it has removed some.
+        struct Sweep<'a, K, V> {
+            /// `None` for an empty table, which has nothing to lose.
+            before: Option<u32>,
+            table: &'a mut Table<K, V>,
+            map_sweeps: &'a AtomicU32,
         }
-        displaced
+
+        impl<K, V> Drop for Sweep<'_, K, V> {
+            fn drop(&mut self) {
+                if self
+                    .before
+                    .is_some_and(|before| before != self.table.sweeps())
+                {
+                    self.map_sweeps.fetch_add(1, Relaxed);
+                }
+            }
+        }
+
+        let table = guard.table_mut();
+        let sweep = Sweep {
+            before: (!table.is_empty()).then(|| table.sweeps()),
+            table,
+            map_sweeps: &self.sweeps,
+        };
+        write(sweep.table)
     }
 
     /// Writes one of the shards whole, and drops what `write` returns after unlocking.
