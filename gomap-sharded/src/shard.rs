@@ -207,6 +207,7 @@ impl<K, V> WriteGuard<'_, K, V> {
 impl<K, V> Drop for WriteGuard<'_, K, V> {
     #[inline]
     fn drop(&mut self) {
+        self.table_mut().repack_if_loose();
         self.publish();
     }
 }

@@ -23,6 +23,19 @@ impl<K, V> Table<K, V> {
         self.noverflow >> self.b.min(15) != 0
     }
 
+    /// Makes a same-size growth due if a small table has more overflow buckets than its entries
+    /// could need. Go waits until there is one for each bucket, which is too late for a map of
+    /// many small tables: as keys turn over, chance has doubled them all by then too.
+    #[inline]
+    pub fn repack_if_loose(&mut self) {
+        if usize::from(self.noverflow) * CELLS > self.count {
+            cold_path();
+            if self.b <= 6 && self.flags & GROWING == 0 {
+                (self.noverflow, self.room) = (1 << self.b, 0);
+            }
+        }
+    }
+
     #[inline]
     fn growth_is_due(&self) -> bool {
         (self.overloaded_by_one_more() || self.has_too_many_overflows())
