@@ -21,26 +21,23 @@
 
 #![forbid(unsafe_code)]
 
+mod gate;
 mod guard;
 mod traits;
 
 use std::hash::{BuildHasher, Hash};
 
+use gate::{Barred, Gate, PATIENCE};
 use gomap_core::shared::reentry::Inside;
-use gomap_core::shared::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use gomap_core::shared::sync::{FairMutex, RecursiveRwLock};
+use gomap_core::shared::sync::RecursiveRwLock;
 use gomap_core::shared::{self, Locked, Purpose, Summary, Table};
 pub use gomap_core::{ConcurrentMap, Entry, Equivalent, Map, OwningMap, RandomState, Set};
 pub use guard::{ReadGuard, WriteGuard};
 
 /// A [`Map`] in a parking_lot reader-writer lock. Its methods are those of [`ConcurrentMap`].
 pub struct CheckedMap<K, V, S = RandomState> {
-    /// This lock lets a reader in whenever no writer is inside, so a nested read never waits.
     map: RecursiveRwLock<Map<K, V, S>>,
-    /// That alone would starve writers. So one that has to wait holds the gate meanwhile, and new
-    /// readers queue there.
-    gate: FairMutex<()>,
-    gate_closed: AtomicBool,
+    gate: Gate,
     summary: Summary,
 }
 
@@ -63,9 +60,16 @@ impl<K, V, S> CheckedMap<K, V, S> {
     #[track_caller]
     pub fn read(&self) -> ReadGuard<'_, K, V, S> {
         let inside = Inside::reading(&self.summary);
-        let queued = self.gate_closed.load(Relaxed) && !inside.is_nested();
-        let _gate = queued.then(|| self.gate.lock());
-        let map = self.map.read();
+        let map = if inside.is_nested() {
+            self.map.read()
+        } else {
+            let patiently = || self.map.try_read_for(PATIENCE);
+            let direct = self.gate.admits_readers().then(patiently).flatten();
+            direct.unwrap_or_else(|| {
+                self.gate
+                    .queue(Barred::Nobody, patiently, || self.map.read())
+            })
+        };
         ReadGuard {
             map,
             _inside: inside,
@@ -80,12 +84,11 @@ impl<K, V, S> CheckedMap<K, V, S> {
     #[track_caller]
     pub fn write(&self) -> WriteGuard<'_, K, V, S> {
         let inside = Inside::writing(&self.summary);
-        let map = self.map.try_write().unwrap_or_else(|| {
-            let _gate = self.gate.lock();
-            self.gate_closed.store(true, Relaxed);
-            let map = self.map.write();
-            self.gate_closed.store(false, Relaxed);
-            map
+        let direct = self.gate.admits_writers().then(|| self.map.try_write());
+        let map = direct.flatten().unwrap_or_else(|| {
+            let patiently = || self.map.try_write_for(PATIENCE);
+            self.gate
+                .queue(Barred::Readers, patiently, || self.map.write())
         });
         WriteGuard {
             map,
@@ -107,8 +110,7 @@ impl<K, V, S> From<Map<K, V, S>> for CheckedMap<K, V, S> {
         Self {
             summary: Summary::of(shared::parts(&map).0),
             map: RecursiveRwLock::new(map),
-            gate: FairMutex::new(()),
-            gate_closed: AtomicBool::new(false),
+            gate: Gate::default(),
         }
     }
 }

@@ -6,6 +6,7 @@
 
 use std::ops::{Deref, DerefMut};
 use std::sync::{self, PoisonError, TryLockError, TryLockResult};
+use std::time::Duration;
 
 use loom::sync::atomic::{AtomicU8, Ordering};
 use loom::thread::{self, Thread};
@@ -112,6 +113,15 @@ impl<T> RecursiveRwLock<T> {
 
     pub fn write(&self) -> RecursiveRwLockWriteGuard<'_, T> {
         self.1.enter(|| self.0.try_write())
+    }
+
+    /// A model has no clock, so the time runs out at once.
+    pub fn try_read_for(&self, _: Duration) -> Option<RecursiveRwLockReadGuard<'_, T>> {
+        self.1.try_enter(|| self.0.try_read())
+    }
+
+    pub fn try_write_for(&self, _: Duration) -> Option<RecursiveRwLockWriteGuard<'_, T>> {
+        self.try_write()
     }
 
     pub fn try_write(&self) -> Option<RecursiveRwLockWriteGuard<'_, T>> {
