@@ -10,8 +10,9 @@ mod range;
 mod tracked;
 mod watchdog;
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{LazyLock, Mutex, Once};
 
 pub use hashers::Hashing;
 pub use range::RangeJudge;
@@ -42,12 +43,25 @@ pub fn for_seeds(count: u64, mut case: impl FnMut(&mut fastrand::Rng)) {
     }
 }
 
-/// The result of `body`.
+/// The result of `body`. A panic in it is not printed, as thousands of backtraces would be slow.
 ///
 /// # Errors
 /// The message that it panicked with.
 pub fn outcome<R>(body: impl FnOnce() -> R) -> Result<R, String> {
-    catch_unwind(AssertUnwindSafe(body)).map_err(|panic| match panic.downcast::<String>() {
+    thread_local!(static EXPECTED: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let print = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            if !EXPECTED.get() {
+                print(panic);
+            }
+        }));
+    });
+    let was_expected = EXPECTED.replace(true);
+    let result = catch_unwind(AssertUnwindSafe(body));
+    EXPECTED.set(was_expected);
+    result.map_err(|panic| match panic.downcast::<String>() {
         Ok(message) => *message,
         Err(panic) => panic.downcast_ref::<&str>().unwrap_or(&"").to_string(),
     })

@@ -1,0 +1,142 @@
+//! `ShardedMap`'s shards: their number, the change from one to many, and rayon over them.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use gomap_sharded::{ConcurrentMap, MAX_SHARDS, ShardedMap};
+use loom_tests::*;
+use rayon::prelude::*;
+
+use super::{Subject, build, maps};
+use crate::support::{filled, linger, meanwhile, twice, works};
+
+/// A map in one shard that the next few inserts will spread.
+fn about_to_spread<K: std::hash::Hash + Eq, V>(entry: impl Fn(u64) -> (K, V)) -> Subject<K, V> {
+    let map = build(0, Hashing::Good, (0..2_040).map(entry).collect());
+    assert!(!map.has_spread());
+    map
+}
+
+#[test]
+fn the_number_of_shards_can_be_set() {
+    for (asked, given) in [(1, 1), (3, 4), (64, 64), (MAX_SHARDS, MAX_SHARDS)] {
+        let map = filled(
+            ShardedMap::with_shards(asked),
+            (0..3_000).map(twice).collect(),
+        );
+        assert_eq!(
+            (map.shard_count(), map.clone().shard_count()),
+            (given, given)
+        );
+        assert!(map.has_spread() && sorted(map).into_iter().eq((0..3_000).map(twice)));
+    }
+    for asked in [0, MAX_SHARDS + 1] {
+        let refused = outcome(|| ShardedMap::<u8, u8>::with_shards(asked)).unwrap_err();
+        assert!(
+            refused.ends_with(&format!("shards, not {asked}")),
+            "{refused}"
+        );
+    }
+}
+
+#[test]
+fn an_empty_map_is_small_and_allocates_nothing() {
+    assert!(size_of::<ShardedMap<u64, u64>>() <= 256);
+    assert_eq!(ShardedMap::<u64, u64>::new().allocated_bytes(), 0);
+}
+
+#[test]
+fn a_small_map_spreads_when_writers_keep_meeting() {
+    let map = build(0, Hashing::Good, (0..8).map(twice).collect());
+    let write = |key| _ = map.update(&key, |_| linger());
+    meanwhile(4, write, || wait_until(|| map.has_spread()));
+    assert!(sorted(map).into_iter().eq((0..8).map(twice)));
+}
+
+#[test]
+fn no_call_sees_the_map_spread() {
+    for _ in 0..scaled(30) {
+        let map = about_to_spread(twice);
+        let read = |thread| match thread {
+            0 => assert!((0..2_040).step_by(40).all(|key| map.get(&key) == Some(key))),
+            1 => assert!(map.len() >= 2_040),
+            2 => assert_eq!(map.keys().filter(|key| *key < 2_040).count(), 2_040),
+            _ => assert_eq!(map.get_together(&[1, 2]), [Some(1), Some(2)]),
+        };
+        meanwhile(4, read, || {
+            on_threads(2, |thread| {
+                map.insert_many((0..20).map(|at| twice(3_000 + 2 * at + thread)))
+            });
+            map.insert(0, 0);
+        });
+        assert!(map.has_spread() && map.len() == 2_080);
+    }
+}
+
+#[test]
+fn a_hash_that_panics_while_the_map_spreads_loses_nothing() {
+    let census = Census::default();
+    for spared in [20, 1_000, 2_040] {
+        let map = about_to_spread(|id| census.pair(id));
+        let insert = |id| _ = map.insert(census.make(id), census.make(id));
+        assert!(panics_at(Event::Hash, spared, || (2_040..2_060).for_each(insert)));
+        assert!(!map.has_spread() && census.alive() == 2 * map.len());
+        (2_040..2_060).for_each(insert);
+        assert!(map.has_spread() && (0..2_060).all(|id| map.contains_key(&census.make(id))));
+    }
+}
+
+#[test]
+fn shrinking_gives_back_the_memory_of_a_million() {
+    let count = scaled(1_000_000);
+    let map = ShardedMap::<_, _>::from_iter((0..count).map(twice));
+    assert!(map.allocated_bytes() as u64 > 16 * count);
+    map.retain(|key, _| *key < 10);
+    map.shrink_to_fit();
+    assert!(map.allocated_bytes() < 256 * map.shard_count());
+    assert_eq!(map.len(), 10);
+}
+
+#[test]
+fn parallel_walks_visit_each_entry_once() {
+    for map in maps(1_000, twice) {
+        map.par_retain(|key, value| {
+            *value += 1;
+            key % 2 == 0
+        });
+        let expected = Vec::from_iter((0..1_000).step_by(2).map(|key| (key, key + 1)));
+        assert_eq!(sorted(map.par_iter().collect::<Vec<_>>()), expected);
+        let total = AtomicU64::new(0);
+        map.par_for_each(|key, _| _ = total.fetch_add(map.get(key).unwrap(), Relaxed));
+        assert_eq!(total.into_inner(), 500 * 500);
+    }
+}
+
+#[test]
+fn a_parallel_iterator_may_write_to_its_map() {
+    let _watchdog = Watchdog::start();
+    for map in maps(1_000, twice) {
+        map.par_iter()
+            .for_each(|(key, value)| assert_eq!(map.remove(&key), Some(value)));
+        assert!(map.is_empty());
+    }
+}
+
+#[test]
+fn parallel_calls_inside_a_closure_never_hang_while_a_writer_waits() {
+    for map in maps(100, twice) {
+        meanwhile(
+            1,
+            |_| _ = map.insert(0, 0),
+            || {
+                map.view(&0, |_| {
+                    (0..10).for_each(|_| linger());
+                    assert_eq!(map.par_iter().count(), 100);
+                    map.par_for_each(|key, value| assert_eq!(key, value));
+                    assert!(!works(|| map.par_retain(|_, _| true)));
+                    assert!(!works(|| (&map).par_extend([(0, 0)])));
+                });
+                assert!(!works(|| map.par_for_each(|key, _| _ = map.remove(key))));
+            },
+        );
+    }
+}
