@@ -55,8 +55,7 @@ pub(crate) trait Player {
     /// Frees the map.
     fn release(&mut self) -> Result<()>;
 
-    /// Builds `copies` maps as `script` leaves them, and gives their bytes for each entry. They are
-    /// kept until [`release`](Self::release), so that freeing them cannot offset another's growth.
+    /// Builds `copies` maps as `script` leaves them, and gives their bytes for each entry.
     fn weigh(&mut self, script: &Script, copies: usize) -> Result<Option<f64>>;
 }
 
@@ -153,6 +152,7 @@ impl Player for NativePlayer {
             .zip(before)
             .map(|(now, then)| now.saturating_sub(then));
         let entries = self.census()?.len;
+        self.release()?;
         Ok(grown
             .filter(|&bytes| bytes > 0 && entries > 0)
             .map(|bytes| bytes as f64 / entries as f64))

@@ -194,10 +194,7 @@ impl Race {
         let available = memory::total_bytes().unwrap_or(u64::MAX);
         for workload in self.workloads.iter().chain(&self.survey) {
             workload.validate()?;
-            let needed = workload.bytes_needed(
-                &self.entrants,
-                self.measures.memory || self.goal == Goal::Memory,
-            );
+            let needed = workload.bytes_needed(&self.entrants);
             ensure!(
                 needed <= available,
                 "workload {:?} would need about {:.1} GB of memory and there are {:.1}: use fewer keys, smaller values or fewer maps",
@@ -281,7 +278,6 @@ impl Race {
                     .bytes_per_entry
                     .push(referee.player.weigh(script, copies)?);
             }
-            field.release()?;
         }
         Ok(())
     }

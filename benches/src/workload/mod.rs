@@ -238,7 +238,7 @@ impl Workload {
     }
 
     /// About how much memory a race needs. Steady maps are all alive at once, to be interleaved.
-    pub(crate) fn bytes_needed(&self, entrants: &[Entrant], weighed: bool) -> u64 {
+    pub(crate) fn bytes_needed(&self, entrants: &[Entrant]) -> u64 {
         let tables = entrants.iter().map(|it| {
             if it.unshared {
                 self.threads.min(crate::cores())
@@ -248,7 +248,7 @@ impl Workload {
         });
         let one_at_a_time = self.operations_in_pass().is_some();
         let operations = self.operations_in_pass().unwrap_or(self.keys());
-        let tables: usize = if one_at_a_time && !weighed {
+        let tables: usize = if one_at_a_time {
             tables.max().unwrap_or(0)
         } else {
             tables.sum()
