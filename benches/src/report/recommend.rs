@@ -13,8 +13,8 @@ use crate::workload::Hasher;
 /// and its code in the binary, is worth as much.
 pub(super) const SMALLEST_LEAD: f64 = 1.05;
 
-/// A map this far behind, that also loses two rounds in three, is beaten even if a freak round of
-/// its own reaches the leader's spread.
+/// A map that loses two rounds in three by this much is beaten, even if the spreads overlap: one
+/// freak round can make them, and so can a machine whose speed changes for all the maps at once.
 const CLEAR_LEAD: f64 = 1.25;
 
 /// A spread wider than this share of the median, each way, is noise.
@@ -77,11 +77,12 @@ impl Goal {
     }
 
     fn is_tie(self, best: &Candidate<'_>, other: &Candidate<'_>) -> bool {
-        let lead = self.lead(best, other);
         let pairs = best.rounds.iter().zip(&other.rounds);
-        let wins = pairs.filter(|&(&a, &b)| self.ratio(a, b) > 1.0).count();
-        let clear = lead >= CLEAR_LEAD && 3 * wins >= 2 * best.rounds.len();
-        lead < SMALLEST_LEAD || best.spread.overlaps(&other.spread) && !clear
+        let clear_wins = pairs
+            .filter(|&(&a, &b)| self.ratio(a, b) >= CLEAR_LEAD)
+            .count();
+        let clear = 3 * clear_wins >= 2 * best.rounds.len();
+        self.lead(best, other) < SMALLEST_LEAD || best.spread.overlaps(&other.spread) && !clear
     }
 
     fn show(self, candidate: &Candidate<'_>) -> String {
@@ -150,7 +151,7 @@ impl Recommendation {
         let (tied, beaten): (Vec<_>, Vec<_>) = all.iter().partition(|it| goal.is_tie(best, it));
         let chosen = *tied
             .iter()
-            .min_by_key(|it| it.map.complexity)
+            .min_by_key(|it| (it.map.complexity, &it.map.name))
             .unwrap_or(&best);
         let name = &chosen.map.name;
         let tie = tied.len() > 1;

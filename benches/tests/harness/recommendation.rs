@@ -103,6 +103,16 @@ fn a_freak_round_does_not_make_a_tie_of_a_clear_loss() {
 }
 
 #[test]
+fn a_machine_that_speeds_up_halfway_does_not_split_equal_maps() {
+    let pick = with_rounds(&[
+        ("sharded", &[26, 26, 70, 71, 72]),
+        ("checked", &[25, 25, 27, 70, 71]),
+    ])
+    .recommendation;
+    assert!(pick.tie);
+}
+
+#[test]
 fn the_ceiling_is_never_recommended() {
     assert_eq!(
         with_rounds(&[("unshared", &[500]), ("mutex", &[10])])
