@@ -3,10 +3,10 @@
 use std::hash::{BuildHasher, Hash};
 
 use gomap_core::shared::sync::random;
-use gomap_core::shared::{Intent, LOOKAHEAD, Table};
+use gomap_core::shared::{Intent, LOOKAHEAD, Table, looking_ahead};
 
-use crate::ShardedMap;
 use crate::spread::index_among;
+use crate::{ShardedMap, lock};
 
 /// The keys that are planned at a time, so that the plan stays in cache and no lock is held long.
 const CHUNK: usize = 2048;
@@ -85,7 +85,7 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
                 .filter(|step| index_among(shards, step.0 ^ first) == 0)
             {
                 if let (Some(spread), Some(ahead)) = (spread, steps.get(done + LOOKAHEAD)) {
-                    spread.approach(ahead.0, intent).0.prefetch(intent);
+                    spread.approach(ahead.0, intent).0.prefetch(Intent::Write);
                 }
                 step(&mut guard, hash, at as usize);
                 done += 1;
@@ -100,22 +100,46 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
         keys: &[K],
         read: impl Fn(&Table<K, V>, u64, &K) -> Option<R>,
     ) -> Vec<Option<R>> {
-        let mut results = Vec::new();
-        results.resize_with(keys.len(), || None);
+        let mut results = Vec::with_capacity(keys.len());
         let inside = self.enter_to_read();
+        let nested = inside.is_nested();
+        let lock = |hash| self.read_counted(hash, nested);
         let mut plan = Plan::default();
-        for (keys, results) in keys.chunks(CHUNK).zip(results.chunks_mut(CHUNK)) {
-            let steps = plan.make(
-                keys.iter().map(|key| self.hasher.hash_one(key)),
-                self.shards_now(),
+        for keys in keys.chunks(CHUNK) {
+            let hash_of = |key| self.hasher.hash_one(key);
+            let whole = self.unless_spread(
+                |shard| shard.read(&self.quiet, nested),
+                |guard| {
+                    results.extend(
+                        keys.iter()
+                            .map(|key| read(guard.table(), hash_of(key), key)),
+                    )
+                },
             );
-            let lock = |hash| {
-                self.read_marked(hash)
-                    .unwrap_or_else(|| self.read_counted(hash, inside.is_nested()))
-            };
-            self.follow(steps, Intent::Read, lock, |guard, hash, at| {
-                results[at] = read(guard.table(), hash, &keys[at])
-            });
+            let Err(spread) = whole else { continue };
+            if lock::expects_marks() {
+                // A marked read costs less than sorting would save.
+                results.extend(looking_ahead(
+                    keys,
+                    |key| {
+                        let hash = hash_of(key);
+                        spread.approach(hash, Intent::Read);
+                        hash
+                    },
+                    |key, hash| match spread.shard_for(hash).read_marked(&self.quiet) {
+                        Some(guard) => read(guard.table(), hash, key),
+                        None => self
+                            .read_table_counted(hash, nested, |table, hash| read(table, hash, key)),
+                    },
+                ));
+            } else {
+                let start = results.len();
+                results.resize_with(start + keys.len(), || None);
+                let steps = plan.make(keys.iter().map(hash_of), spread.count());
+                self.follow(steps, Intent::Read, lock, |guard, hash, at| {
+                    results[start + at] = read(guard.table(), hash, &keys[at]);
+                });
+            }
         }
         results
     }

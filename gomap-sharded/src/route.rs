@@ -44,7 +44,7 @@ impl<K, V, S> ShardedMap<K, V, S> {
     }
 
     #[inline(never)]
-    fn read_table_counted<R>(
+    pub(crate) fn read_table_counted<R>(
         &self,
         hash: u64,
         nested: bool,

@@ -71,20 +71,30 @@ impl<K, V> Spread<K, V> {
         (&self.shards[index].0, Some(&self.signposts[index]))
     }
 
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn post_for(&self, hash: u64) -> (&Shard<K, V>, &Signpost) {
+        let index = index_among(self.count(), hash);
+        // SAFETY: both slices have `count` items, a power of two, and the index is masked by it.
+        unsafe {
+            (
+                &self.shards.get_unchecked(index).0,
+                self.signposts.get_unchecked(index),
+            )
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn shard_for(&self, hash: u64) -> &Shard<K, V> {
+        self.post_for(hash).0
+    }
+
     /// The shard for `hash`, with its bucket on the way to the cache while the caller locks it.
     #[inline(always)]
     pub(crate) fn approach(&self, hash: u64, intent: Intent) -> Posted<'_, K, V> {
-        let index = index_among(self.count(), hash);
-        // SAFETY: both slices have `count` items, a power of two, and the index is masked by it.
-        #[allow(unsafe_code)]
-        let (shard, signpost) = unsafe {
-            (
-                self.shards.get_unchecked(index),
-                self.signposts.get_unchecked(index),
-            )
-        };
+        let (shard, signpost) = self.post_for(hash);
         signpost.hint().prefetch::<K, V>(hash, intent);
-        (&shard.0, Some(signpost))
+        (shard, Some(signpost))
     }
 
     pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard<K, V>> {

@@ -1,7 +1,7 @@
 //! Overlapping the cache misses of a batch.
 
 /// How many keys ahead a batch prefetches: about as many misses as a core keeps in flight.
-pub const LOOKAHEAD: usize = 8;
+pub const LOOKAHEAD: usize = 16;
 
 /// Calls `finish` for each index below `count`, some steps after `start` has hashed and
 /// prefetched for it.
@@ -23,4 +23,24 @@ pub fn pipeline<C: ?Sized>(
         }
         finish(context, at, hash);
     }
+}
+
+/// The results of `finish` for each key, some steps after `start` has hashed and prefetched for it.
+#[inline]
+pub fn looking_ahead<'a, K, R>(
+    keys: &'a [K],
+    start: impl Fn(&'a K) -> u64,
+    finish: impl Fn(&'a K, u64) -> R,
+) -> impl Iterator<Item = R> {
+    let mut hashes = [0; LOOKAHEAD];
+    for (hash, key) in hashes.iter_mut().zip(keys) {
+        *hash = start(key);
+    }
+    keys.iter().enumerate().map(move |(at, key)| {
+        let hash = hashes[at % LOOKAHEAD];
+        if let Some(ahead) = keys.get(at + LOOKAHEAD) {
+            hashes[at % LOOKAHEAD] = start(ahead);
+        }
+        finish(key, hash)
+    })
 }

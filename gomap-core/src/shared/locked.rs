@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use equivalent::Equivalent;
 
 use super::range::{Iter, Keys, Progress};
-use super::{Intent, Place, Table, pipeline, rehash};
+use super::{Intent, Place, Table, looking_ahead, pipeline, rehash};
 use crate::ConcurrentMap;
 use crate::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
@@ -126,15 +126,10 @@ pub trait Locked: Sized {
         keys: &[Self::Key],
         read: impl Fn(&TableOf<Self>, u64, &Self::Key) -> Option<R>,
     ) -> Vec<Option<R>> {
-        let mut results = Vec::with_capacity(keys.len());
         self.read_all(Purpose::Lookup, |tables, hasher| {
-            let start =
-                |_: &_, at: usize| hash_and_prefetch(tables[0], hasher, &keys[at], Intent::Read);
-            pipeline(&mut results, keys.len(), start, |results, at, hash| {
-                results.push(read(tables[0], hash, &keys[at]))
-            });
-        });
-        results
+            let start = |key| hash_and_prefetch(tables[0], hasher, key, Intent::Read);
+            looking_ahead(keys, start, |key, hash| read(tables[0], hash, key)).collect()
+        })
     }
 
     /// Calls `write` for each item, in order among those of one key.

@@ -8,7 +8,7 @@ mod locked;
 mod range;
 pub mod reentry;
 
-pub use batch::{LOOKAHEAD, pipeline};
+pub use batch::{LOOKAHEAD, looking_ahead, pipeline};
 pub use common::*;
 pub(crate) use locked::retain_with;
 pub use locked::{Locked, Purpose, Summary, removed_by};

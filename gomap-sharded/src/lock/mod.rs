@@ -68,6 +68,12 @@ pub(crate) struct Reading<'a> {
 /// The write lock, released when dropped.
 pub(crate) struct Writing<'a>(&'a Lock);
 
+/// Whether this thread's recent reads have found their marks.
+#[inline]
+pub(crate) fn expects_marks() -> bool {
+    slots::expected().0.is_some()
+}
+
 impl Lock {
     /// Locks for reading through this thread's slot, if it has a mark here and no writer is in.
     #[inline(always)]
