@@ -1,4 +1,4 @@
-//! One table under one lock, in one cache line.
+//! One table under one lock.
 
 use gomap_core::shared::sync::UnsafeCell;
 use gomap_core::shared::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -7,12 +7,18 @@ use smallvec::SmallVec;
 
 use crate::lock::{Lock, Quiet, Reading, Writing};
 
+/// All that a call reads or writes here lies in the first 64 bytes, so one cache line moves.
+#[repr(C)]
 pub(crate) struct Shard<K, V> {
     lock: Lock,
     /// The table's length at its last unlock.
     len: AtomicUsize,
     table: UnsafeCell<Table<K, V>>,
 }
+
+// Only the table's last field, which is for growth, may fall outside that line.
+#[cfg(not(loom))]
+const _: () = assert!(size_of::<Shard<u64, u64>>() <= 64 + size_of::<usize>());
 
 // SAFETY: the lock lends the table to many readers or to one writer, as an `RwLock` does.
 unsafe impl<K: Send + Sync, V: Send + Sync> Sync for Shard<K, V> {}

@@ -32,7 +32,8 @@ pub(crate) fn index_among(count: usize, hash: u64) -> usize {
     (hash >> SHARD_SHIFT) as usize & count.wrapping_sub(1)
 }
 
-#[repr(align(64))]
+/// Processors fetch lines in pairs.
+#[repr(align(128))]
 struct OwnLine<T>(T);
 
 /// A power of two of shards, and a signpost for each.

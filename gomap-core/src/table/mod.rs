@@ -48,6 +48,8 @@ const HINTED: u8 = 4;
 const SAME_SIZE_GROW: u8 = 8;
 
 /// A [`Map`](crate::Map) apart from its hasher: Go's `hmap`.
+// `store` comes last, so that a shard can keep all that a call needs in one line with its lock.
+#[repr(C)]
 pub struct Table<K, V> {
     /// The start of the current array, kept here to save a lookup one load.
     buckets: Bucket<K, V>,
@@ -56,12 +58,12 @@ pub struct Table<K, V> {
     count: usize,
     /// Below this count, a new key needs neither an array nor a growth. It may be too low.
     room: usize,
-    store: Option<Box<Store>>,
     b: u8,
     flags: u8,
     noverflow: u16,
     /// Changes whenever entries that no lookup can reach, such as NaNs, are removed.
     sweeps: u32,
+    store: Option<Box<Store>>,
     owns: PhantomData<(K, V)>,
 }
 

@@ -30,14 +30,14 @@ mod quiet;
 mod slots;
 
 use gomap_core::shared::sync::atomic::{
-    AtomicU8, AtomicU16, AtomicU32, AtomicU64, AtomicUsize, Ordering::*,
+    AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering::*,
 };
 use gomap_core::shared::sync::random;
 use park::Parking;
 pub(crate) use quiet::Quiet;
 
-const FREE: u16 = 0;
-const ACTIVE: u16 = 1;
+const FREE: u8 = 0;
+const ACTIVE: u8 = 1;
 
 /// The reads in a row that make a shard hand out marks. They pay off from about five reads a write,
 /// and this many in a row are rare below that.
@@ -47,22 +47,28 @@ const LEASE: u8 = if cfg!(loom) { 2 } else { 160 };
 
 #[derive(Default)]
 pub(crate) struct Lock {
-    writer: AtomicU16,
+    writer: AtomicU8,
     parking: Parking,
     /// Without marks, the reads since the last write. With them, `STREAK` plus the marks checked.
     tally: AtomicU8,
     crowd: AtomicU32,
-    seat: AtomicUsize,
+    seat: AtomicBool,
     marks: AtomicU64,
 }
 
 /// A read lock, released when dropped.
 pub(crate) struct Reading<'a> {
     lock: &'a Lock,
-    /// The seat or the slot that shows this reader. Without one it is in the crowd.
-    shown_in: Option<&'a AtomicUsize>,
+    shown_in: Place<'a>,
     /// A slot belongs to its thread.
     on_this_thread: std::marker::PhantomData<*const ()>,
+}
+
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    Slot(&'a AtomicUsize),
+    Seat,
+    Crowd,
 }
 
 /// The write lock, released when dropped.
@@ -82,7 +88,7 @@ impl Lock {
         // The slot is in use if this read is nested in another.
         let slot = slot.filter(|slot| slot.load(Relaxed) == 0)?;
         quiet.announce(slot, self.address());
-        let reading = self.reading(Some(slot));
+        let reading = self.reading(Place::Slot(slot));
         // The mark is checked after `writer`. A writer that comes later finds the mark, and so the
         // slot. One that came and went without finding it leaves none, and if another thread has
         // set it since, this load acquires from that thread, which acquired from the writer.
@@ -110,12 +116,12 @@ impl Lock {
 
     #[inline]
     fn show_reader(&self) -> Reading<'_> {
-        let seated = self.seat.swap(1, SeqCst) == 0;
-        if !seated {
-            // It cannot wrap: each reader counted here has a stack frame of its own.
-            self.crowd.fetch_add(1, SeqCst);
+        if !self.seat.swap(true, SeqCst) {
+            return self.reading(Place::Seat);
         }
-        self.reading(seated.then_some(&self.seat))
+        // It cannot wrap: each reader counted here has a stack frame of its own.
+        self.crowd.fetch_add(1, SeqCst);
+        self.reading(Place::Crowd)
     }
 
     #[cold]
@@ -152,7 +158,7 @@ impl Lock {
     }
 
     #[inline]
-    fn reading<'a>(&'a self, shown_in: Option<&'a AtomicUsize>) -> Reading<'a> {
+    fn reading<'a>(&'a self, shown_in: Place<'a>) -> Reading<'a> {
         Reading {
             lock: self,
             shown_in,
@@ -205,7 +211,7 @@ impl Lock {
     }
 
     /// Takes `writer` from other writers.
-    fn claim(&self, state: u16) {
+    fn claim(&self, state: u8) {
         while self
             .writer
             .compare_exchange(FREE, state, SeqCst, Relaxed)
@@ -218,7 +224,7 @@ impl Lock {
 
     #[inline]
     fn has_counted_readers(&self) -> bool {
-        self.seat.load(SeqCst) != 0 || self.crowd.load(SeqCst) != 0
+        self.seat.load(SeqCst) || self.crowd.load(SeqCst) != 0
     }
 
     /// Counts a write against the marks' lease. The lock is `ACTIVE`, with no reader in it.
@@ -261,23 +267,24 @@ fn activate(locks: &[&Lock], quiet: &Quiet) -> bool {
     turn.is_some()
 }
 
-fn set_writers(locks: &[&Lock], state: u16) {
+fn set_writers(locks: &[&Lock], state: u8) {
     locks
         .iter()
         .for_each(|lock| lock.writer.store(state, SeqCst));
 }
 
 /// A state above `ACTIVE` that a waiting reader can tell from the turn before.
-fn pending_turn() -> u16 {
-    random() as u16 | 2
+fn pending_turn() -> u8 {
+    random() as u8 | 2
 }
 
 impl Drop for Reading<'_> {
     #[inline]
     fn drop(&mut self) {
         match self.shown_in {
-            Some(place) => place.store(0, Release),
-            None => drop(self.lock.crowd.fetch_sub(1, Release)),
+            Place::Slot(slot) => slot.store(0, Release),
+            Place::Seat => self.lock.seat.store(false, Release),
+            Place::Crowd => drop(self.lock.crowd.fetch_sub(1, Release)),
         }
         self.lock.parking.wake();
     }
