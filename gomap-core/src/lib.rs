@@ -36,3 +36,8 @@ pub use racy::{Access, AccessKind, Fault, RacyMap};
 pub use set::Set;
 pub use shared::{Iter, Keys};
 pub use table::TryReserveError;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/from-go.md")]
+#[doc = include_str!("../../docs/fault.md")]
+struct Manual;

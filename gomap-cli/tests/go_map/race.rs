@@ -113,3 +113,24 @@ fn bad_arguments_are_refused_by_name() {
         assert_in_order(run.stderr.lines().next().unwrap(), &["error: ", culprit]);
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn each_fault_fires_on_one_core() {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let allowed = status
+        .split_once("Cpus_allowed_list:")
+        .unwrap()
+        .1
+        .trim_start();
+    let core = allowed.split(['-', ',', '\n']).next().unwrap();
+    for (program, message) in FAULTS {
+        let mut pinned = std::process::Command::new("taskset");
+        let run = run(pinned.args(["-c", core, env!("CARGO_BIN_EXE_gomap"), "race", program]));
+        assert!(
+            run.stderr.starts_with(&format!("fatal error: {message}\n")),
+            "{}",
+            run.stderr
+        );
+    }
+}
