@@ -107,7 +107,16 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
     }
 
     #[inline]
-    fn peek<R>(&self, key: &K, read: impl FnOnce(&Table<K, V>, u64) -> Option<R>) -> Option<R> {
+    fn writes_are_dear(&self) -> bool {
+        crate::lock::expects_marks()
+    }
+
+    #[inline]
+    fn peek<Q: Hash + ?Sized, R>(
+        &self,
+        key: &Q,
+        read: impl FnOnce(&Table<K, V>, u64) -> Option<R>,
+    ) -> Option<R> {
         let hash = self.hasher.hash_one(key);
         let _inside = self.enter_to_write();
         self.read_table(hash, false, read)

@@ -85,12 +85,20 @@ pub trait Locked: Sized {
 
     /// A read that may spare a write. It counts as the write if anything calls back into the map.
     #[inline]
-    fn peek<R>(
+    #[track_caller]
+    fn peek<Q: Hash + ?Sized, R>(
         &self,
-        _key: &Self::Key,
+        _key: &Q,
         _read: impl FnOnce(&TableOf<Self>, u64) -> Option<R>,
     ) -> Option<R> {
         None
+    }
+
+    /// Whether a write costs so much more than a read just now that one which may find nothing to
+    /// do should [`peek`](Self::peek) first.
+    #[inline]
+    fn writes_are_dear(&self) -> bool {
+        false
     }
 
     /// Reads each table in turn, from a random one.
@@ -165,6 +173,19 @@ fn hash_and_prefetch<K: Hash, V>(
     let hash = hasher.hash_one(key);
     table.hint().prefetch::<K, V>(hash, intent);
     hash
+}
+
+/// Whether a cheap look shows that a write of `key` would find nothing there.
+#[inline]
+#[track_caller]
+fn seen_absent<M: Locked, Q: Hash + Equivalent<M::Key> + ?Sized>(map: &M, key: &Q) -> bool {
+    let absent = |table: &TableOf<M>, hash| {
+        table
+            .find(hash, |stored| key.equivalent(stored))
+            .is_none()
+            .then_some(())
+    };
+    map.writes_are_dear() && map.peek(key, absent).is_some()
 }
 
 /// A copy of a table's length and sweeps that can be read without its lock.
@@ -284,6 +305,9 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
         key: &Q,
         mut test: impl FnMut(&V) -> bool,
     ) -> Option<V> {
+        if seen_absent(self, key) {
+            return None;
+        }
         let old = self.write_key(key, |table, hasher, hash, key| {
             let entry = table.occupied(hash, |stored| key.equivalent(stored), rehash(hasher))?;
             test(entry.pair().1).then(|| entry.remove())
