@@ -4,25 +4,46 @@ use std::hash::{BuildHasher, Hash};
 use std::ops::ControlFlow;
 
 use gomap_core::shared::sync::atomic::Ordering::Relaxed;
-use gomap_core::shared::{Intent, pipeline};
+use gomap_core::shared::{Intent, prefetch};
 use gomap_core::{ConcurrentMap, Equivalent};
 
 use crate::clock::{Proof, Section};
-use crate::raw::IfAbsent;
+use crate::raw::{IfAbsent, Link};
 use crate::write::{Change, matching};
 use crate::{Iter, Keys, SyncMap};
 
-/// The writes of a batch that share a section. Nothing is freed while one is open.
-const RUN: usize = 256;
+/// The keys of a batch whose cache misses overlap.
+const RUN: usize = 32;
+
+/// A `read` with fewer entries than this is likely to be in cache.
+const COLD_ENTRIES: usize = 1 << 17;
 
 impl<K: Hash + Eq, V, S: BuildHasher> SyncMap<K, V, S> {
+    /// Hashes a run of keys, and starts to load their buckets and then their entries.
     #[inline]
-    fn hash_and_prefetch(&self, proof: Proof<'_>, key: &K) -> u64 {
-        let hash = self.hash(key);
-        if let Some(table) = self.raw.snapshot(proof).table {
-            (table.hint()).prefetch::<crate::raw::Link<K, V>, bool>(hash, Intent::Read);
+    fn prepare<'k>(&self, proof: Proof<'_>, keys: impl Iterator<Item = &'k K>) -> [u64; RUN]
+    where
+        K: 'k,
+    {
+        let mut hashes = [0; RUN];
+        let mut count = 0;
+        for (hash, key) in hashes.iter_mut().zip(keys) {
+            *hash = self.hash(key);
+            count += 1;
         }
-        hash
+        let read = self.raw.snapshot(proof);
+        if let Some(table) = read.table.filter(|table| table.len() >= COLD_ENTRIES) {
+            for &hash in &hashes[..count] {
+                (table.hint()).prefetch::<Link<K, V>, bool>(hash, Intent::Read);
+            }
+            for &hash in &hashes[..count] {
+                read.find(hash, |key| {
+                    prefetch(std::ptr::from_ref(key).addr(), Intent::Read);
+                    true
+                });
+            }
+        }
+        hashes
     }
 }
 
@@ -213,37 +234,28 @@ impl<K: Hash + Eq, V: Clone, S: BuildHasher + Clone> ConcurrentMap<K, V> for Syn
     fn get_many(&self, keys: &[K]) -> Vec<Option<V>> {
         let mut values = Vec::with_capacity(keys.len());
         let section = Section::brief();
-        pipeline(
-            &mut values,
-            keys.len(),
-            |_, at| self.hash_and_prefetch(section.proof(), &keys[at]),
-            |values, at, hash| {
-                let found = self.load(section.proof(), hash, &keys[at]);
-                values.push(found.map(|(_, value)| value.clone()));
-            },
-        );
+        for run in keys.chunks(RUN) {
+            let hashes = self.prepare(section.proof(), run.iter());
+            values.extend(run.iter().zip(&hashes).map(|(key, &hash)| {
+                let found = self.load(section.proof(), hash, key);
+                found.map(|(_, value)| value.clone())
+            }));
+        }
         values
     }
 
     fn insert_many(&self, entries: impl IntoIterator<Item = (K, V)>) -> Vec<Option<V>> {
         // The iterator is the caller's code and may be slow, so it runs outside any section.
-        let mut entries: Vec<_> = entries.into_iter().map(Some).collect();
+        let mut entries = Vec::from_iter(entries).into_iter();
         let mut old = Vec::with_capacity(entries.len());
-        for run in entries.chunks_mut(RUN) {
+        // A section for each run, since nothing is freed while one is open.
+        while entries.len() != 0 {
             self.raw.write(|writing| {
-                pipeline(
-                    run,
-                    run.len(),
-                    |run, at| {
-                        let (key, _) = run[at].as_ref().expect("hashed before it is stored");
-                        self.hash_and_prefetch(writing.proof, key)
-                    },
-                    |run, at, hash| {
-                        let entry = run[at].take().expect("stored once");
-                        let stored = self.raw.put(writing, hash, entry, true);
-                        old.push(stored.ok().flatten().cloned());
-                    },
-                );
+                let keys = entries.as_slice().iter().map(|(key, _)| key);
+                let hashes = self.prepare(writing.proof, keys);
+                old.extend(hashes.iter().zip(&mut entries).map(|(&hash, entry)| {
+                    (self.raw.put(writing, hash, entry, true).ok()?).cloned()
+                }));
             });
         }
         old
@@ -253,14 +265,9 @@ impl<K: Hash + Eq, V: Clone, S: BuildHasher + Clone> ConcurrentMap<K, V> for Syn
         let mut old = Vec::with_capacity(keys.len());
         for run in keys.chunks(RUN) {
             self.raw.write(|writing| {
-                pipeline(
-                    &mut old,
-                    run.len(),
-                    |_, at| self.hash_and_prefetch(writing.proof, &run[at]),
-                    |old, at, hash| {
-                        old.push(self.raw.take(writing, hash, matching(&run[at])).cloned());
-                    },
-                );
+                let hashes = self.prepare(writing.proof, run.iter());
+                let take = |(key, &hash)| self.raw.take(writing, hash, matching(key)).cloned();
+                old.extend(run.iter().zip(&hashes).map(take));
             });
         }
         old

@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, Hash};
 
 use gomap_core::Equivalent;
+use gomap_core::shared::{Intent, prefetch};
 
 use crate::raw::{Added, Entry, IfAbsent, RawMap, Took, Writing};
 
@@ -39,7 +40,13 @@ impl<K: Hash + Eq, V, S: BuildHasher> RawMap<K, V, S> {
         (mut key, mut value): (K, V),
         overwrite: bool,
     ) -> Stored<'p, K, V> {
-        let mut found = self.snapshot(writing.proof).find(hash, matching(&key));
+        let mut found = self.snapshot(writing.proof).find(hash, |stored| {
+            // The key shares a line with the word, which can be fetched for writing in one trip.
+            if overwrite {
+                prefetch(std::ptr::from_ref(stored).addr(), Intent::Write);
+            }
+            key == *stored
+        });
         loop {
             let entry = match found {
                 Some(entry) => entry,

@@ -23,7 +23,7 @@ const SMALL: usize = 64;
 /// What the mutex guards.
 pub(super) struct Dirty<K, V> {
     table: Links<K, V>,
-    /// What the last copy left out, some of which may have been put back since.
+    /// What has been left out of the table, some of which may have been put back since.
     expunged: Vec<Link<K, V>>,
     misses: usize,
     /// Work done under the mutex since a writer was last told to tidy up.
@@ -55,7 +55,7 @@ impl<K, V> Dirty<K, V> {
         }
     }
 
-    /// The entries of `read` that are not in `dirty`.
+    /// The entries that are not in `dirty`.
     fn take_expunged(&mut self) -> Vec<Link<K, V>> {
         let mut expunged = take(&mut self.expunged);
         expunged.retain(|link| link.entry().is_expunged());
@@ -172,6 +172,8 @@ impl<K: Hash + Eq, V, S: BuildHasher> RawMap<K, V, S> {
         is_key: impl Fn(&K) -> bool + Copy,
         if_absent: IfAbsent,
     ) -> Option<&'p Entry<K, V>> {
+        // So that a read from a key's `Eq` is refused in the words for a read.
+        drop(Inside::reading(&self.dirty));
         let mut locked = self.lock();
         // A promotion may have come while this thread waited.
         let read = self.snapshot(proof);
@@ -308,7 +310,7 @@ impl<K, V, S> Locked<'_, K, V, S> {
             self.retire(Retired::Table(old));
         }
         for link in self.dirty.take_expunged() {
-            // SAFETY: by invariant 2 it was only in the old `read`, and it is listed once.
+            // SAFETY: by invariant 2 it is not in the new `read`, and it is listed once.
             self.retire(Retired::Entry(unsafe { link.own() }));
             self.adjust(0, -1);
         }
@@ -372,25 +374,34 @@ impl<K: Hash + Eq, V, S: BuildHasher> Locked<'_, K, V, S> {
     #[inline(never)]
     fn copy_read(&mut self) {
         let copy = self.read().table.cloned();
-        let dirty = &mut *self.dirty;
-        let copied = copy.is_some();
-        if let Some(mut table) = copy {
-            dirty.work += table.len();
-            let deleted = table.extract_if(|link, only_here| {
-                *only_here = false;
-                link.entry().expunge_if_nil()
-            });
-            dirty.expunged.extend(deleted.map(|(link, _)| link));
-            dirty.copied += table.len() as u64;
-            dirty.table = table;
-        }
         let read = &self.map.read;
         read.store(read.load(Relaxed).map_addr(|at| at | AMENDED), SeqCst);
+        if let Some(table) = copy {
+            self.dirty.table = table;
+            self.expunge_deleted(|only_here| *only_here = false);
+            self.dirty.copied += self.dirty.table.len() as u64;
+            self.repack_if_loose();
+        }
+    }
 
+    /// Moves the nil entries of `dirty` to the list. It shows each entry's flag to `visit`.
+    fn expunge_deleted(&mut self, visit: impl Fn(&mut bool)) {
+        let dirty = &mut *self.dirty;
+        dirty.work += dirty.table.len();
+        // One that was put back must not be listed twice.
+        dirty.expunged = dirty.take_expunged();
+        let deleted = dirty.table.extract_if(|link, only_here| {
+            visit(only_here);
+            link.entry().expunge_if_nil()
+        });
+        dirty.expunged.extend(deleted.map(|(link, _)| link));
+    }
+
+    fn repack_if_loose(&mut self) {
         // A copy inherits its size and its overflow buckets, which churn only adds to.
         let table = &self.dirty.table;
         let (len, room) = (table.len(), table.capacity());
-        if copied && room > SMALL && (len < room / 4 || table.allocated_bytes() > 18 * room) {
+        if room > SMALL && (len < room / 4 || table.allocated_bytes() > 18 * room) {
             self.repack(len + len / 4);
         }
     }
@@ -437,8 +448,10 @@ impl<K: Hash + Eq, V, S: BuildHasher> Locked<'_, K, V, S> {
 
     /// Leaves one table, with no deleted key in it, and with no spare room if it is to be `tight`.
     pub(super) fn sweep(&mut self, tight: bool) {
-        self.promote();
-        if self.read().table.is_some() {
+        if self.read().amended {
+            self.expunge_deleted(|_| ());
+            self.repack_if_loose();
+        } else if self.read().table.is_some() {
             self.copy_read();
         }
         if tight {

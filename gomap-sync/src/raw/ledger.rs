@@ -18,8 +18,9 @@ use crate::clock::{Limbo, Stamp};
 use crate::try_lock::{Taken, TryLock};
 
 /// The fewest and most writes between two harvests. A small map keeps little garbage.
-const MIN_BATCH: usize = if cfg!(loom) { 2 } else { 16 };
-const MAX_BATCH: usize = if cfg!(loom) { 2 } else { 256 };
+const BATCH: (usize, usize) = if cfg!(loom) { (2, 2) } else { (16, 64) };
+/// The same, where garbage is only a few bytes.
+const PLAIN_BATCH: (usize, usize) = if cfg!(loom) { (2, 2) } else { (64, 256) };
 
 thread_local! {
     /// This thread's stripe, in every map.
@@ -67,10 +68,11 @@ const fn is_plain<V>() -> bool {
 /// The writes between two harvests in a map of this many entries.
 #[inline]
 pub(super) fn batch_for<K, V>(entries: usize) -> usize {
-    let light = is_plain::<K>() && is_plain::<V>();
-    entries
-        .min(MAX_BATCH / if light { 1 } else { 4 })
-        .max(MIN_BATCH)
+    if is_plain::<K>() && is_plain::<V>() {
+        entries.clamp(PLAIN_BATCH.0, PLAIN_BATCH.1)
+    } else {
+        entries.clamp(BATCH.0, BATCH.1)
+    }
 }
 
 impl<V> Stripe<V> {
@@ -81,7 +83,7 @@ impl<V> Stripe<V> {
                 displaced: Limbo::new(),
                 spare: Vec::new(),
                 tally: Tally::default(),
-                batch: MIN_BATCH,
+                batch: BATCH.0,
             }),
         }
     }

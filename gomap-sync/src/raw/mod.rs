@@ -16,7 +16,7 @@
 //!
 //! 1. If `read` is not amended, `dirty` is empty and no entry of `read` is expunged.
 //! 2. If it is, each entry of `read` is either in `dirty` or else expunged and in the list of
-//!    those. No entry is twice in a table, and `dirty` marks those that `read` lacks.
+//!    those. No entry is twice in a table or the list, and `dirty` marks those that `read` lacks.
 //! 3. An entry leaves the map expunged, and stays so. It is retired once, as it leaves.
 //! 4. What is retired, be it a value, an entry or an old `read`, waits in the map until the
 //!    [clock](crate::clock) shows that every section that could have reached it has closed.
@@ -167,6 +167,16 @@ pub(crate) enum Took<'p, K, V> {
     InRead(&'p Entry<K, V>),
 }
 
+/// Leaves a contended cache line alone for long enough that the thread which has it can do a run
+/// of calls. Trying again at once would move the line for each of them.
+#[cold]
+fn back_off() {
+    const SPINS: u32 = if cfg!(loom) { 0 } else { 32 };
+    for _ in 0..SPINS {
+        std::hint::spin_loop();
+    }
+}
+
 impl<K, V, S> RawMap<K, V, S> {
     #[inline]
     pub(crate) fn new(hint: usize, hasher: S) -> Self {
@@ -222,7 +232,8 @@ impl<K, V, S> RawMap<K, V, S> {
         seen: &Seen<'_, V>,
         new: Option<V>,
     ) -> Result<(), Option<V>> {
-        if let Some(tally) = self.ledger.exchange(entry, seen, new)? {
+        let outcome = self.ledger.exchange(entry, seen, new);
+        if let Some(tally) = outcome.inspect_err(|_| back_off())? {
             let mut chores = writing.chores.get();
             chores.tally.writes += tally.writes;
             chores.tally.revivals += tally.revivals;
