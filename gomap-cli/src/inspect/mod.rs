@@ -5,6 +5,7 @@ mod growth;
 mod load_factor;
 mod sample;
 mod snapshot;
+mod sync_map;
 mod trace;
 
 use std::io::{self, Write};
@@ -59,6 +60,8 @@ enum View {
         #[arg(long, value_name = "N", default_value_t = 1)]
         seed: u64,
     },
+    /// Follow a key through a SyncMap: stored in dirty, promoted, deleted, expunged, stored again
+    Sync,
 }
 
 /// Runs the command.
@@ -72,6 +75,7 @@ pub fn run(args: Args) -> Result<()> {
         View::Grow(sample) => growth::doubling(out, sample.build(26)?)?,
         View::SameSize { seed } => growth::same_size(out, seed)?,
         View::LoadFactor { seed } => load_factor::table(out, seed)?,
+        View::Sync => sync_map::life_of_a_key(out)?,
     }
     Ok(out.flush()?)
 }

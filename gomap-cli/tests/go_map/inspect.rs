@@ -237,3 +237,15 @@ fn a_map_too_large_to_draw_is_refused() {
         assert!(run.stderr.contains("the limit is 10000"));
     }
 }
+
+#[test]
+fn follows_a_key_through_a_sync_map() {
+    let story = stdout("inspect sync");
+    let calls = story.lines().skip(3).filter(|line| !line.starts_with(' '));
+    let mut states: Vec<_> = calls.map(|line| line[13..26].trim()).collect();
+    states.dedup();
+    assert_eq!(
+        states.join(", "),
+        "in dirty, in read, nil, expunged, in read, nil, expunged, absent"
+    );
+}
