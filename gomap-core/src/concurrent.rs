@@ -62,6 +62,7 @@ pub trait ConcurrentMap<K, V> {
     ) -> Option<R>;
 
     /// A copy of the value for `key`.
+    #[doc(alias = "Load")]
     #[inline]
     #[track_caller]
     fn get<Q: Hash + Equivalent<K> + ?Sized>(&self, key: &Q) -> Option<V>
@@ -89,6 +90,7 @@ pub trait ConcurrentMap<K, V> {
     }
 
     /// Sets the value for `key` and returns the old one.
+    #[doc(alias = "Swap")]
     #[track_caller]
     fn insert(&self, key: K, value: V) -> Option<V>;
 
@@ -100,6 +102,7 @@ pub trait ConcurrentMap<K, V> {
     fn try_insert(&self, key: K, value: V) -> Result<(), (K, V)>;
 
     /// Removes `key` and returns its value.
+    #[doc(alias = "LoadAndDelete")]
     #[inline]
     #[track_caller]
     fn remove<Q: Hash + Equivalent<K> + ?Sized>(&self, key: &Q) -> Option<V> {
@@ -186,6 +189,7 @@ pub trait ConcurrentMap<K, V> {
     }
 
     /// Like [`for_each`](Self::for_each), but `visit` can stop the walk.
+    #[doc(alias = "Range")]
     #[track_caller]
     fn try_for_each<B>(&self, visit: impl FnMut(&K, &V) -> ControlFlow<B>) -> ControlFlow<B>;
 
