@@ -1,0 +1,124 @@
+//! Two threads grow each map from empty, as it comes out of the box. Every run is a fresh process,
+//! so that each page it touches is new to it.
+
+use std::process::Command;
+use std::{env, thread};
+
+use anyhow::{Result, bail, ensure};
+use gomap_bench::Contender;
+use gomap_bench::maps::Adapter;
+use gomap_sharded::ShardedMap;
+
+use crate::ROUNDS;
+use crate::common::{floor, resident_bytes, slowest_step, turns};
+
+const MAPS: [&str; 4] = ["sharded", "dashmap", "papaya", "scc"];
+/// Memory is weighed at this many sizes, evenly spaced from a tenth of the keys to all of them.
+const SIZES: u64 = 37;
+
+pub fn pauses(keys: u64) -> Result<()> {
+    let mut pauses = [const { Vec::new() }; MAPS.len() + 1];
+    for at in turns(MAPS.len(), ROUNDS) {
+        let numbers = in_fresh_process("pause", MAPS[at], keys)?;
+        pauses[at].push(numbers[0]);
+        if at == 0 {
+            // A map's earlier arrays add up to the size of its last.
+            pauses[MAPS.len()].extend(in_fresh_process("floor", "", 2 * numbers[1])?);
+        }
+    }
+    println!("Two threads growing to {keys} u64 pairs, {ROUNDS} times: the slowest insert\n");
+    println!("{:<16}{:>12}{:>12}", "", "best, µs", "median, µs");
+    for (name, pauses) in MAPS.iter().chain(&["floor (no map)"]).zip(&mut pauses) {
+        pauses.sort_unstable();
+        println!(
+            "{name:<16}{:>12}{:>12}",
+            pauses[0] / 1000,
+            pauses[ROUNDS / 2] / 1000
+        );
+    }
+    println!();
+    Ok(())
+}
+
+pub fn memory(keys: u64) -> Result<()> {
+    println!("Resident bytes a u64 pair, averaged over {SIZES} sizes up to {keys}\n");
+    for map in MAPS {
+        let weights = in_fresh_process("weigh", map, keys)?;
+        let per_pair = weights
+            .iter()
+            .zip(sizes(keys))
+            .map(|(bytes, size)| *bytes as f64 / size as f64);
+        println!("{map:<16}{:>12.1}", per_pair.sum::<f64>() / SIZES as f64);
+    }
+    let empty = ShardedMap::<u64, u64>::new();
+    println!(
+        "\nAn empty ShardedMap takes {} bytes.\n",
+        size_of_val(&empty) + empty.allocated_bytes()
+    );
+    Ok(())
+}
+
+fn sizes(keys: u64) -> impl Iterator<Item = u64> {
+    (0..SIZES).map(move |step| keys / 10 + (keys - keys / 10) * step / (SIZES - 1))
+}
+
+fn in_fresh_process(what: &str, map: &str, size: u64) -> Result<Vec<u64>> {
+    let run = Command::new(env::current_exe()?)
+        .args(["--alone", what, map, &size.to_string()])
+        .output()?;
+    ensure!(
+        run.status.success(),
+        "{map}: {}",
+        String::from_utf8_lossy(&run.stderr)
+    );
+    Ok(serde_json::from_slice(&run.stdout)?)
+}
+
+pub fn alone(what: &str, map: &str, size: u64) -> Result<()> {
+    let numbers = match map {
+        "" => vec![on_two_threads(|_| floor(size as usize / 2))],
+        "sharded" => grow(what, size, Adapter(ShardedMap::new()))?,
+        "dashmap" => grow(what, size, dashmap::DashMap::new())?,
+        "papaya" => grow(what, size, papaya::HashMap::new())?,
+        "scc" => grow(what, size, scc::HashMap::new())?,
+        _ => bail!("there is no map {map:?}"),
+    };
+    println!("{numbers:?}");
+    Ok(())
+}
+
+/// For `weigh`, the bytes at each size. Otherwise the slowest insert, and the bytes at the end.
+fn grow(what: &str, keys: u64, map: impl Contender<u64, u64> + Sync) -> Result<Vec<u64>> {
+    let before = resident_bytes()?;
+    let stops = if what == "weigh" {
+        Vec::from_iter(sizes(keys))
+    } else {
+        vec![keys]
+    };
+    let (mut numbers, mut done) = (Vec::new(), 0);
+    for stop in stops {
+        let slowest = on_two_threads(|thread| {
+            slowest_step((stop - done + 1 - thread) / 2, |step| {
+                let index = done + 2 * step + thread;
+                map.insert(index.wrapping_mul(0x9e37_79b9_7f4a_7c15), index);
+            })
+        });
+        done = stop;
+        numbers.extend((what != "weigh").then_some(slowest));
+        numbers.push(resident_bytes()?.saturating_sub(before));
+    }
+    let mut count = 0;
+    map.for_each(|_, _| count += 1);
+    ensure!(count == keys, "the map lost keys");
+    // The process ends here, and freeing some maps takes longer than filling them.
+    std::mem::forget(map);
+    Ok(numbers)
+}
+
+/// The larger of what `work` returns on each thread.
+fn on_two_threads(work: impl Fn(u64) -> u64 + Sync) -> u64 {
+    thread::scope(|threads| {
+        let other = threads.spawn(|| work(1));
+        work(0).max(other.join().expect("the other thread finishes"))
+    })
+}
