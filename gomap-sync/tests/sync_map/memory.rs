@@ -55,7 +55,8 @@ fn turnover_stays_within_three_times_a_fresh_map() {
     const LIVE: u64 = 10_000;
     let _alone = alone();
     let (fresh, _) = held_and_peak(|| settled(LIVE));
-    let removals: [fn(&SyncMap<u64, u64>, u64) -> bool; 2] = [
+    type Removal = fn(&SyncMap<u64, u64>, u64) -> bool;
+    let removals: [Removal; 2] = [
         |map, key| map.delete(&key),
         |map, key| map.compare_and_delete(&key, &key),
     ];

@@ -114,7 +114,7 @@ fn everything_is_dropped_once_and_never_while_it_is_read() {
             let (key, value) = (census.make(id), census.make(id));
             match random.u32(..1000) {
                 0 => map.clear(),
-                1 => map.retain(|key: &crate::Counted<'_>, _| *key.0 % 2 == 0),
+                1 => map.retain(|key: &crate::Counted<'_>, _| key.0.is_multiple_of(2)),
                 2..10 => map.for_each(|key, value| assert_eq!(key, value)),
                 10..300 => map.store(key, value),
                 300..400 => _ = map.load_or_store(key, value),
