@@ -20,6 +20,9 @@ const CLEAR_LEAD: f64 = 1.25;
 /// A spread wider than this share of the median, each way, is noise.
 const NOISY: f64 = 0.2;
 
+/// Fewer operations than this take about as long as starting the threads.
+const SHORT_PASS: u64 = 10_000;
+
 /// What a recommendation goes by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -240,6 +243,16 @@ pub(super) fn warnings(report: &Report) -> Vec<String> {
         warnings.push(format!(
             "{} cannot show the spread well: use --rounds 5 or more",
             count(report.rounds, "round")
+        ));
+    }
+    if let Some(cell) = report
+        .cells
+        .iter()
+        .find(|cell| cell.operations < SHORT_PASS)
+    {
+        warnings.push(format!(
+            "a pass of {} is over before the threads really meet: use a longer trace or more keys",
+            count(cell.operations as usize, "operation")
         ));
     }
     let pick = &report.recommendation;

@@ -160,6 +160,7 @@ fn doubtful_runs_are_warned_of() {
     };
     assert_eq!(warnings(&[50; 5], |_| {}), "");
     assert!(warnings(&[20, 40, 50, 60, 80], |_| {}).contains("noisy"));
+    assert!(warnings(&[50; 5], |it| it.cells[0].operations = 40).contains("40 operations"));
     assert!(warnings(&[50; 5], |it| it.environment.debug_build = true).contains("debug build"));
     assert!(
         warnings(&[50; 5], |it| it.cells[0].threads = 3)
