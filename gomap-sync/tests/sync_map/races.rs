@@ -94,10 +94,12 @@ fn a_range_repeats_no_key_across_clears() {
         key => map.store(key, step),
     };
     beside(refill, || {
-        for _ in 0..3000 {
+        let mut visits = 0;
+        while visits < 100_000 {
             let (mut walked, mut iterated) = (HashSet::new(), HashSet::new());
             map.for_each(|&key, _| assert!(walked.insert(key)));
             assert!(map.keys().all(|key| iterated.insert(key)));
+            visits += walked.len();
         }
     });
 }
