@@ -32,7 +32,7 @@ fn the_hit_rate_is_the_one_asked_for() {
 }
 
 #[test]
-fn churn_starts_and_stays_at_its_balance() {
+fn churn_settles_at_its_balance() {
     let len = run(changed("read=60,insert=30,remove=10", |it| {
         it.keys = 10_000
     }))
