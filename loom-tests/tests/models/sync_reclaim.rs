@@ -88,12 +88,21 @@ fn freeing(unlink: fn(&Store), read: fn(&Store) -> Option<u64>) -> Outcomes<(Opt
 
 /// The reader sees the first value or what came after, and the free comes or has to wait.
 fn either_way(after: Option<u64>) -> [(Option<u64>, bool); 4] {
-    [(Some(0), false), (Some(0), true), (after, false), (after, true)]
+    [
+        (Some(0), false),
+        (Some(0), true),
+        (after, false),
+        (after, true),
+    ]
 }
 
 #[test]
 fn an_overwritten_value_and_a_pin() {
-    freeing(|store| store.set(1), Store::read_under_pin).are([(Some(0), true), (Some(0), false), (Some(1), true)]);
+    freeing(|store| store.set(1), Store::read_under_pin).are([
+        (Some(0), true),
+        (Some(0), false),
+        (Some(1), true),
+    ]);
 }
 
 #[test]
