@@ -22,8 +22,9 @@
 //!
 //! # Fairness
 //!
-//! A new reader waits out one pending turn, so readers cannot starve a writer. It then shows itself
-//! and stays while any `ACTIVE` writer finishes, so writers cannot starve it.
+//! A new reader waits out one whole turn, the writer's further tries included, so readers cannot
+//! starve a writer. It then shows itself and stays while any `ACTIVE` writer finishes, so writers
+//! cannot starve it.
 
 mod park;
 mod quiet;
@@ -37,6 +38,7 @@ use park::Parking;
 pub(crate) use quiet::Quiet;
 
 const FREE: u8 = 0;
+/// A bit, which a writer that has a turn sets beside it.
 const ACTIVE: u8 = 1;
 
 /// The reads in a row that make a shard hand out marks. They pay off from about five reads a write,
@@ -133,17 +135,17 @@ impl Lock {
         }
         // Any writer that turns `ACTIVE` after this load sees the reader, and steps back.
         self.parking
-            .wait_until(|| self.writer.load(SeqCst) != ACTIVE);
+            .wait_until(|| self.writer.load(SeqCst) & ACTIVE == 0);
         reading
     }
 
     /// Lets a writer that is waiting for readers have its turn. The caller holds no lock of the map.
     #[inline]
     pub(crate) fn wait_out_pending_writer(&self) {
-        let turn = self.writer.load(Relaxed);
+        let turn = self.writer.load(Relaxed) | ACTIVE;
         if turn > ACTIVE {
             self.parking
-                .wait_until(|| self.writer.load(Relaxed) != turn);
+                .wait_until(|| self.writer.load(Relaxed) | ACTIVE != turn);
         }
     }
 
@@ -192,7 +194,7 @@ impl Lock {
         if !claimed {
             self.claim(ACTIVE);
         }
-        let met_readers = activate(&[self], quiet);
+        let met_readers = activate(&[self], None, quiet);
         met_readers || !claimed
     }
 
@@ -205,8 +207,8 @@ impl Lock {
         for lock in locks {
             lock.claim(turn);
         }
-        set_writers(locks, ACTIVE);
-        activate(locks, quiet);
+        set_writers(locks, turn | ACTIVE);
+        activate(locks, Some(turn), quiet);
         locks.iter().map(|lock| Writing(lock))
     }
 
@@ -252,16 +254,16 @@ impl Lock {
 }
 
 /// Given locks that are `ACTIVE`, returns once they are so with no reader in any. Tells whether it
-/// had to wait.
-fn activate(locks: &[&Lock], quiet: &Quiet) -> bool {
-    let mut turn = None;
+/// took a turn.
+fn activate(locks: &[&Lock], mut turn: Option<u8>, quiet: &Quiet) -> bool {
     while locks.iter().any(|lock| lock.has_readers(quiet)) {
-        set_writers(locks, *turn.get_or_insert_with(pending_turn));
+        let turn = *turn.get_or_insert_with(pending_turn);
+        set_writers(locks, turn);
         locks.iter().for_each(|lock| lock.parking.wake());
         for lock in locks {
             lock.parking.wait_until(|| !lock.has_readers(quiet));
         }
-        set_writers(locks, ACTIVE);
+        set_writers(locks, turn | ACTIVE);
     }
     locks.iter().for_each(|lock| lock.charge_marks());
     turn.is_some()
@@ -275,7 +277,7 @@ fn set_writers(locks: &[&Lock], state: u8) {
 
 /// A state above `ACTIVE` that a waiting reader can tell from the turn before.
 fn pending_turn() -> u8 {
-    random() as u8 | 2
+    (random() as u8 | 2) & !ACTIVE
 }
 
 impl Drop for Reading<'_> {
