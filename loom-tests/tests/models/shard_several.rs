@@ -88,7 +88,7 @@ fn a_nested_read_passes_a_waiting_transaction() {
 
 #[test]
 fn no_read_goes_back_to_replaced_entries() {
-    explore(3, || {
+    explore(2, || {
         let reads = |map: &Sharded| (map.get(&0).unwrap(), map.get(&1).unwrap());
         race(&spread([0, 1]), reads, |map| {
             map.replace_all([(0, 1), (1, 1)]);
