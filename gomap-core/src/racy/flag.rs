@@ -105,11 +105,15 @@ impl<K, V> Flagged<K, V> {
 
     /// Makes faults unwind until the matching [`stop_catching`](Self::stop_catching).
     pub(super) fn start_catching(&self) {
+        #[cfg(loom)]
+        CATCHING.with(|depth| depth.set(depth.get() + 1));
         self.latched(|_, ledger| ledger.catchers += 1);
     }
 
     /// Returns the first fault since catching began.
     pub(super) fn stop_catching(&self) -> Option<Fault> {
+        #[cfg(loom)]
+        CATCHING.with(|depth| depth.set(depth.get() - 1));
         let caught = self.latched(|_, ledger| {
             ledger.catchers -= 1;
             if ledger.catchers == 0 {
@@ -246,7 +250,7 @@ impl Ledger {
             first: line.access.clone(),
             second,
         });
-        if self.catchers == 0 {
+        if self.catchers == 0 || !may_unwind() {
             return Refusal::Fatal(fault);
         }
         self.caught.get_or_insert(fault);
@@ -267,4 +271,18 @@ fn thread_number() -> u64 {
         }
         number.get()
     })
+}
+
+#[cfg(loom)]
+thread_local! {
+    static CATCHING: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Under loom, a thread that unwinds to its end fails the model without a word. So there, one that
+/// is not itself catching fails it with the fault.
+fn may_unwind() -> bool {
+    #[cfg(loom)]
+    return CATCHING.with(Cell::get) > 0;
+    #[cfg(not(loom))]
+    true
 }

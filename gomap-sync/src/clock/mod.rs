@@ -14,15 +14,21 @@
 mod barrier;
 mod lease;
 mod limbo;
+#[cfg(loom)]
+mod modelled;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crossbeam_epoch::Guard;
+#[cfg(not(loom))]
+use crossbeam_epoch::{is_pinned, pin};
 use gomap_core::shared::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use gomap_core::shared::sync::atomic::{AtomicBool, AtomicU64};
 use lease::{Busy, Leases};
 pub(crate) use limbo::Limbo;
+#[cfg(loom)]
+use modelled::{is_pinned, pin};
 
 use crate::try_lock::TryLock;
 
@@ -102,7 +108,7 @@ impl Section {
     /// A section that the user may keep.
     #[inline]
     pub(crate) fn lasting() -> Self {
-        Self(Protection::Pinned(crossbeam_epoch::pin()))
+        Self(Protection::Pinned(pin()))
     }
 
     #[inline(always)]
@@ -119,12 +125,12 @@ fn pin_for_want_of_lease() -> Guard {
     {
         keeper.contents().leases.grant();
     }
-    crossbeam_epoch::pin()
+    pin()
 }
 
 /// Whether this thread has a section open, so that waiting for a round would be in vain.
 pub(crate) fn is_held_up_here() -> bool {
-    lease::is_busy() || crossbeam_epoch::is_pinned()
+    lease::is_busy() || is_pinned()
 }
 
 /// A round that covers every unlink that happened before this call.
@@ -161,7 +167,7 @@ impl Round {
         leases.ask();
         let pins_gone = Arc::new(AtomicBool::new(false));
         let token = Arc::clone(&pins_gone);
-        let guard = crossbeam_epoch::pin();
+        let guard = pin();
         guard.defer(move || token.store(true, Release));
         // Or the token would sit in this thread's bag while it idles.
         guard.flush();
@@ -177,7 +183,7 @@ impl Round {
         // A token is run two epochs on, and each flush under a new pin can move one.
         let pins_gone = self.pins_gone.load(Acquire)
             || (0..2).any(|_| {
-                crossbeam_epoch::pin().flush();
+                pin().flush();
                 self.pins_gone.load(Acquire)
             });
         lease::answer();

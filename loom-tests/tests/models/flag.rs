@@ -100,3 +100,14 @@ fn an_uncaught_fault_fails_the_model() {
     })
     .are([(None, None)]);
 }
+
+#[test]
+#[should_panic = "fatal error: concurrent map writes"]
+fn so_does_one_that_only_another_thread_is_catching() {
+    explore(2, || {
+        let map = zeroed(Racy::new(), []);
+        let both = || race(&map, |map| map.insert(1, 0), |map| map.insert(2, 0));
+        map.catch_fault(both).is_ok()
+    })
+    .are([true]);
+}
