@@ -57,8 +57,9 @@ pub struct Transaction<'a, K, V, S = RandomState> {
 impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     /// Changes several keys, present or absent, in one atomic step.
     ///
-    /// No other call sees some of the changes without the rest, and transactions never deadlock
-    /// each other. If `change` panics, what it has changed so far stays.
+    /// No lookup or snapshot sees some of the changes without the rest, though `len`, a walk or a
+    /// batch may, as they take one shard at a time. Transactions never deadlock each other.
+    /// If `change` panics, what it has changed so far stays.
     ///
     /// ```
     /// use gomap_sharded::{ConcurrentMap, ShardedMap};

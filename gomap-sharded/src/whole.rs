@@ -64,8 +64,8 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> ShardedMap<K, V, S> {
     /// Replaces all entries in one atomic step. Of several with one key, the last value stays.
     ///
     /// The new tables are built beforehand and the old ones dropped afterwards, so other threads
-    /// wait only for the swap. No read finds a mixture or an empty map, and once one has seen the
-    /// new entries, no later one sees the old.
+    /// wait only for the swap. No lookup or snapshot finds a mixture or an empty map, and once one
+    /// has seen the new entries, no later one sees the old. A walk or a batch may span the swap.
     ///
     /// ```
     /// use gomap_sharded::{ConcurrentMap, ShardedMap};
