@@ -12,6 +12,7 @@ use std::hash::BuildHasher;
 use std::sync::{Mutex, MutexGuard};
 use std::{env, fs};
 
+use gomap_bench::linearizability::Check;
 use gomap_bench::{CommonHasher, Contender, Entrant, Race, maps, presets};
 
 const STRIPES: usize = 64;
@@ -72,6 +73,10 @@ impl Contender<u64, u64> for Striped {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
+    // A fast map is no use if it is wrong.
+    let checked = Check::new(2_000).run(|_| Striped::with_capacity(0))?;
+    println!("{checked}\n");
+
     let mut striped = Entrant::new("striped").with(Striped::with_capacity);
     striped.info.about = format!("{STRIPES} mutexes, each around a HashMap");
     let mut entrants = vec![striped];

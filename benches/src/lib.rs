@@ -68,6 +68,7 @@ mod engine;
 mod entrant;
 pub mod go;
 pub mod limits;
+pub mod linearizability;
 pub mod maps;
 pub mod report;
 mod text;
