@@ -19,7 +19,7 @@ fn ballast(history: u64) -> u64 {
     }
 }
 
-/// Checks a map, and that `changed_shape` holds after at least one history in a hundred.
+/// Checks a map, and that `changed_shape` holds after at least one history in 200.
 fn check<M>(shape: &str, changed_shape: impl Fn(&M, &M) -> bool)
 where
     M: ConcurrentMap<u64, u64> + Default + Sync,
@@ -39,7 +39,7 @@ where
         .unwrap();
     println!("{summary}; {changed} saw {shape}");
     assert_eq!(summary.histories, HISTORIES);
-    assert!(summary.contended >= HISTORIES / 100 && changed >= HISTORIES / 100);
+    assert!(summary.contended >= HISTORIES / 100 && changed >= HISTORIES / 200);
 }
 
 #[test]

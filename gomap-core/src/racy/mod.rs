@@ -115,6 +115,12 @@ impl<K, V, S> RacyMap<K, V, S> {
         };
         table.start_catching();
         let outcome = catch_unwind(AssertUnwindSafe(program));
+        // loom unwinds a failed model's threads from outside it, where the flag cannot be touched.
+        #[cfg(loom)]
+        let outcome = match outcome {
+            Err(panic) if !panic.is::<flag::Caught>() => resume_unwind(panic),
+            outcome => outcome,
+        };
         match table.stop_catching() {
             Some(fault) => Err(fault),
             None => Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic))),

@@ -45,14 +45,15 @@ fn turning_off() {
     two_reads_and_a_write(IS_QUIET).are([(0, 0), (0, 1), (1, 1)]);
 }
 
-/// The first write takes the mark away, so the second looks at no slot.
+/// Under loom a mark lasts for two writes, so the third looks at no slot.
 #[test]
 fn a_mark_that_a_writer_has_cleared() {
     explore(3, || {
-        let writes = |map: &Sharded| (bump(map, 0), bump(map, 0));
-        race(&after_reads(USES_ITS_SLOT), read, writes).0
+        let map = after_reads(USES_ITS_SLOT);
+        bump(&*map, 0);
+        race(&map, read, |map| (bump(map, 0), bump(map, 0))).0
     })
-    .are([0, 1, 2]);
+    .are([1, 2, 3]);
 }
 
 /// The slot is taken by the outer read, so the inner one must show itself elsewhere.

@@ -144,7 +144,6 @@ fn delete_and_compare_and_swap_in_dirty() {
     delete_and_compare_and_swap(KeyState::Dirty);
 }
 
-/// They also meet in the ledger's first stripe, which makes it spread.
 #[test]
 fn two_updates() {
     explore(2, || {
@@ -155,6 +154,23 @@ fn two_updates() {
         )
     })
     .are([(1, 2), (2, 1)]);
+}
+
+/// Writers of different keys meet in the ledger, and `len` reads the stripes that it spreads into.
+#[test]
+fn len_while_the_ledger_spreads() {
+    explore(2, || {
+        let map = with_key(KeyState::Dirty);
+        map.store(2, 0);
+        map.promote();
+        let store_and_count = |map: &Synced| {
+            map.store(1, 1);
+            map.len()
+        };
+        let (len, _) = race(&map, store_and_count, |map| map.delete(&2));
+        (len, settled(&map, 1))
+    })
+    .are([(1, Some(1)), (2, Some(1))]);
 }
 
 #[test]

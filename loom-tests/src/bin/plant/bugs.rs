@@ -143,7 +143,7 @@ pub const BUGS: &[Bug] = &[
         file: "gomap-sync/src/raw/ledger.rs",
         right: "spread, AcqRel, Acquire)",
         wrong: "spread, Acquire, Acquire)",
-        model: "sync_tables::two_updates",
+        model: "sync_tables::len_while_the_ledger_spreads",
     },
     Bug {
         name: "clock: a value is freed a round early",
