@@ -38,6 +38,9 @@ fn a_key_or_value_that_panics_loses_no_other_entry() {
                 }
                 // Rust forgets a function's result if a drop panics as the function returns.
                 assert!(event == Event::Drop || census.alive() == 0, "{context}");
+                if census.alive() != 0 {
+                    loom_tests::leak(census);
+                }
                 if !panicked {
                     break;
                 }
