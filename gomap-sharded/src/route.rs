@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, Hash};
 
 use gomap_core::shared::sync::atomic::Ordering::{Relaxed, Release};
 use gomap_core::shared::sync::atomic::fence;
-use gomap_core::shared::{Intent, Table};
+use gomap_core::shared::{Intent, Table, rehash};
 
 use crate::ShardedMap;
 use crate::shard::{Posted, ReadGuard, Several, Shard, WriteGuard};
@@ -67,7 +67,7 @@ impl<K, V, S> ShardedMap<K, V, S> {
             .read_marked(&self.quiet)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read_counted(&self, hash: u64, nested: bool) -> ReadGuard<'_, K, V> {
         loop {
             if let Some(spread) = self.spread.get() {
@@ -145,6 +145,7 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
             });
             let (mut guard, contended) = Shard::write(shard, &self.quiet);
             if spread.is_some() || self.stays_whole(guard.table_mut(), contended) {
+                guard.table_mut().grow_briskly(rehash(&self.hasher));
                 return guard;
             }
         }

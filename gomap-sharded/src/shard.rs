@@ -1,11 +1,13 @@
 //! One table under one lock.
 
+use std::marker::PhantomData;
+
 use gomap_core::shared::sync::UnsafeCell;
 use gomap_core::shared::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use gomap_core::shared::{Hint, Intent, Table, prefetch};
 use smallvec::SmallVec;
 
-use crate::lock::{Lock, Quiet, Reading, Writing};
+use crate::lock::{Lock, Quiet, Shown};
 
 /// All that a call reads or writes here lies in the first 64 bytes, so one cache line moves.
 #[repr(C)]
@@ -62,15 +64,19 @@ impl Signpost {
 /// A shard with its signpost, if it has one.
 pub(crate) type Posted<'a, K, V> = (&'a Shard<K, V>, Option<&'a Signpost>);
 
+// Each guard is two words, so that it is passed in registers. A larger one is copied through
+// memory, and the copy stalls behind the lock's atomic operation.
+
 pub(crate) struct ReadGuard<'a, K, V> {
     shard: &'a Shard<K, V>,
-    _lock: Reading<'a>,
+    shown: Shown,
+    /// A reader's slot belongs to its thread.
+    on_this_thread: PhantomData<*const ()>,
 }
 
 pub(crate) struct WriteGuard<'a, K, V> {
     shard: &'a Shard<K, V>,
     signpost: Option<&'a Signpost>,
-    _lock: Writing<'a>,
 }
 
 /// The guards of a call on several shards. Most such calls are on a few keys.
@@ -106,17 +112,20 @@ impl<K, V> Shard<K, V> {
     /// shard, here and below.
     #[inline(always)]
     pub(crate) fn read_marked(&self, quiet: &Quiet) -> Option<ReadGuard<'_, K, V>> {
-        Some(ReadGuard {
-            shard: self,
-            _lock: self.lock.read_marked(quiet)?,
-        })
+        self.lock.read_marked(quiet).map(|shown| self.guard(shown))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read_counted(&self, nested: bool) -> ReadGuard<'_, K, V> {
+        self.guard(self.prefetch(Intent::Write).lock.read_counted(nested))
+    }
+
+    #[inline(always)]
+    fn guard(&self, shown: Shown) -> ReadGuard<'_, K, V> {
         ReadGuard {
             shard: self,
-            _lock: self.prefetch(Intent::Write).lock.read_counted(nested),
+            shown,
+            on_this_thread: PhantomData,
         }
     }
 
@@ -132,15 +141,8 @@ impl<K, V> Shard<K, V> {
         (shard, signpost): Posted<'a, K, V>,
         quiet: &Quiet,
     ) -> (WriteGuard<'a, K, V>, bool) {
-        let (lock, contended) = shard.prefetch(Intent::Write).lock.write(quiet);
-        (
-            WriteGuard {
-                shard,
-                signpost,
-                _lock: lock,
-            },
-            contended,
-        )
+        let contended = shard.prefetch(Intent::Write).lock.write(quiet);
+        (WriteGuard { shard, signpost }, contended)
     }
 
     /// Read-locks all of `shards` together.
@@ -167,13 +169,10 @@ impl<K, V> Shard<K, V> {
         quiet: &Quiet,
     ) -> Several<WriteGuard<'a, K, V>> {
         let locks: Several<_> = shards.iter().map(|(shard, _)| &shard.lock).collect();
-        let locked = Lock::write_all(&locks, quiet).zip(shards);
-        locked
-            .map(|(lock, &(shard, signpost))| WriteGuard {
-                shard,
-                signpost,
-                _lock: lock,
-            })
+        Lock::write_all(&locks, quiet);
+        shards
+            .iter()
+            .map(|&(shard, signpost)| WriteGuard { shard, signpost })
             .collect()
     }
 }
@@ -211,17 +210,19 @@ impl<K, V> WriteGuard<'_, K, V> {
 }
 
 impl<K, V> Drop for WriteGuard<'_, K, V> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        self.table_mut().repack_if_loose();
         self.publish();
+        self.shard.lock.unlock_write();
     }
 }
 
-/// Under loom, this shows the access as lasting until the unlock.
-#[cfg(loom)]
 impl<K, V> Drop for ReadGuard<'_, K, V> {
+    #[inline(always)]
     fn drop(&mut self) {
+        // This shows loom that the access lasts until the unlock.
+        #[cfg(loom)]
         self.table();
+        self.shard.lock.unlock_read(self.shown);
     }
 }

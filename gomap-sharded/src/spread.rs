@@ -57,9 +57,7 @@ impl<K, V> Spread<K, V> {
 
     /// Empty shards with room for `hint` entries between them.
     pub(crate) fn with_capacity(count: usize, hint: usize) -> Self {
-        // A shard's share varies by about its square root.
-        let share = hint.div_ceil(count);
-        Self::new((0..count).map(|_| Table::with_capacity(share.saturating_add(2 * share.isqrt()))))
+        Self::new((0..count).map(|_| Table::with_capacity(hint.div_ceil(count))))
     }
 
     #[inline]

@@ -12,6 +12,11 @@ use super::{Array, Bucket, CELLS, DISMANTLING, GROWING, SAME_SIZE_GROW, Store, T
 /// The most already evacuated buckets that one write skips.
 const MAX_SKIP: usize = 1024;
 
+/// How many writes' share of a growth a brisk step does: some tens of microseconds.
+const BRISK_STEP: usize = 64;
+/// Up to this B, a brisk table is rebuilt in one step, and grows fourfold.
+const SMALL_B: u8 = 6;
+
 impl<K, V> Table<K, V> {
     #[inline]
     fn overloaded_by_one_more(&self) -> bool {
@@ -23,16 +28,35 @@ impl<K, V> Table<K, V> {
         self.noverflow >> self.b.min(15) != 0
     }
 
-    /// Makes a same-size growth due if a small table has more overflow buckets than its entries
-    /// could need. Go waits until there is one for each bucket, which is too late for a map of
-    /// many small tables: as keys turn over, chance has doubled them all by then too.
+    /// Prepares a write to one of many tables that threads share. Go's small steps of growth are
+    /// slow there, since each finds the last one's cache lines on another core.
     #[inline]
-    pub fn repack_if_loose(&mut self) {
-        if usize::from(self.noverflow) * CELLS > self.count {
-            cold_path();
-            if self.b <= 6 && self.flags & GROWING == 0 {
-                (self.noverflow, self.room) = (1 << self.b, 0);
-            }
+    pub fn grow_briskly(&mut self, rehash: impl Fn(&K) -> u64) {
+        if self.count >= self.room || self.flags & (GROWING | DISMANTLING) != 0 || self.is_loose() {
+            self.take_brisk_step(rehash);
+        }
+    }
+
+    /// Whether there are more overflow buckets than the entries could need.
+    #[inline]
+    fn is_loose(&self) -> bool {
+        usize::from(self.noverflow) * CELLS > self.count
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn take_brisk_step(&mut self, rehash: impl Fn(&K) -> u64) {
+        self.hurry_growth(BRISK_STEP, &rehash);
+        if self.b > SMALL_B || self.flags & GROWING != 0 {
+            return;
+        }
+        // If there is no memory for either, the table goes on in Go's way.
+        if self.overloaded_by_one_more() && self.b + 2 <= SMALL_B {
+            let _ = self.resize(self.b + 2, rehash);
+        } else if self.is_loose() {
+            // Go would wait for an overflow bucket for each bucket. By then, as keys turn over,
+            // chance has doubled every small table too.
+            let _ = self.resize(self.b, rehash);
         }
     }
 

@@ -101,7 +101,11 @@ impl<K, V> Table<K, V> {
         }
     }
 
-    fn resize(&mut self, b: u8, rehash: impl Fn(&K) -> u64) -> Result<(), TryReserveError> {
+    pub(super) fn resize(
+        &mut self,
+        b: u8,
+        rehash: impl Fn(&K) -> u64,
+    ) -> Result<(), TryReserveError> {
         // Its count stays 0 until the end, so if `rehash` unwinds it drops none of its copies.
         let mut resized = Self::new();
         resized.install(Array::try_new(b, Bucket::<K, V>::LAYOUT)?);

@@ -67,9 +67,12 @@ impl<K, V> Table<K, V> {
         }
     }
 
-    /// Does all that is left of a growth, for a table that will see no more writes.
-    pub fn finish_growth(&mut self, rehash: impl Fn(&K) -> u64) {
-        while self.flags & (GROWING | DISMANTLING) != 0 {
+    /// Does the share of any growth that this many writes would.
+    pub fn hurry_growth(&mut self, writes: usize, rehash: impl Fn(&K) -> u64) {
+        for _ in 0..writes {
+            if self.flags & (GROWING | DISMANTLING) == 0 {
+                break;
+            }
             self.grow_work(0, &rehash);
         }
     }

@@ -17,7 +17,7 @@
 //! - a [slot](slots) of its own, if its bit is in `marks`. That writes no shared cache line.
 //!
 //! A reader gets its bit once the shard has seen a streak of reads with no write. Writers take all
-//! bits away again when they have checked a few dozen slots. So a writer pays only for threads that
+//! bits away again when they have checked a few hundred marks. So a writer pays only for threads that
 //! have read lately, and a shard that is often written has no marks at all.
 //!
 //! # Fairness
@@ -30,9 +30,7 @@ mod park;
 mod quiet;
 mod slots;
 
-use gomap_core::shared::sync::atomic::{
-    AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Ordering::*,
-};
+use gomap_core::shared::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering::*};
 use gomap_core::shared::sync::random;
 use park::Parking;
 pub(crate) use quiet::Quiet;
@@ -41,40 +39,31 @@ const FREE: u8 = 0;
 /// A bit, which a writer that has a turn sets beside it.
 const ACTIVE: u8 = 1;
 
-/// The reads in a row that make a shard hand out marks. They pay off from about five reads a write,
-/// and this many in a row are rare below that.
-const STREAK: u8 = if cfg!(loom) { 1 } else { 20 };
+/// The reads in a row that make a shard hand out marks. They pay off from about 25 reads a write,
+/// and this many in a row are rare well below that.
+const STREAK: u8 = if cfg!(loom) { 1 } else { 80 };
 /// How many marks writers check before they clear them.
-const LEASE: u8 = if cfg!(loom) { 2 } else { 160 };
+const LEASE: u8 = if cfg!(loom) { 2 } else { 250 };
 
 #[derive(Default)]
 pub(crate) struct Lock {
     writer: AtomicU8,
     parking: Parking,
-    /// Without marks, the reads since the last write. With them, `STREAK` plus the marks checked.
+    /// Without marks, the reads since the last write. With them, the marks that writers have checked.
     tally: AtomicU8,
     crowd: AtomicU32,
     seat: AtomicBool,
     marks: AtomicU64,
 }
 
-/// A read lock, released when dropped.
-pub(crate) struct Reading<'a> {
-    lock: &'a Lock,
-    shown_in: Place<'a>,
-    /// A slot belongs to its thread.
-    on_this_thread: std::marker::PhantomData<*const ()>,
-}
-
+/// Where a reader shows itself. It unlocks with this, on the same thread.
 #[derive(Clone, Copy)]
-enum Place<'a> {
-    Slot(&'a AtomicUsize),
+#[must_use]
+pub(crate) enum Shown {
+    Slot,
     Seat,
     Crowd,
 }
-
-/// The write lock, released when dropped.
-pub(crate) struct Writing<'a>(&'a Lock);
 
 /// Whether this thread's recent reads have found their marks.
 #[inline]
@@ -85,58 +74,73 @@ pub(crate) fn expects_marks() -> bool {
 impl Lock {
     /// Locks for reading through this thread's slot, if it has a mark here and no writer is in.
     #[inline(always)]
-    pub(crate) fn read_marked<'a>(&'a self, quiet: &Quiet) -> Option<Reading<'a>> {
+    pub(crate) fn read_marked(&self, quiet: &Quiet) -> Option<Shown> {
         let (slot, bit) = slots::expected();
         // The slot is in use if this read is nested in another.
         let slot = slot.filter(|slot| slot.load(Relaxed) == 0)?;
         quiet.announce(slot, self.address());
-        let reading = self.reading(Place::Slot(slot));
+
         // The mark is checked after `writer`. A writer that comes later finds the mark, and so the
         // slot. One that came and went without finding it leaves none, and if another thread has
         // set it since, this load acquires from that thread, which acquired from the writer.
-        (self.writer.load(SeqCst) == FREE && self.marks.load(SeqCst) & bit != 0).then_some(reading)
+        if self.writer.load(SeqCst) == FREE && self.marks.load(SeqCst) & bit != 0 {
+            return Some(Shown::Slot);
+        }
+        self.unlock_read(Shown::Slot);
+        None
     }
 
     /// Locks for reading. With `barge` it does not queue behind a pending writer, which a thread
     /// that holds another read lock of the map must not.
-    #[inline]
-    pub(crate) fn read_counted(&self, barge: bool) -> Reading<'_> {
-        let mut reading = self.show_reader();
+    #[inline(always)]
+    pub(crate) fn read_counted(&self, barge: bool) -> Shown {
+        let mut shown = self.show_reader();
         if self.writer.load(SeqCst) != FREE {
-            reading = self.wait_to_read(reading, barge);
+            shown = self.wait_to_read(shown, barge);
         }
         // Readers may lose each other's counts, which only lengthens the streak.
-        match self.tally.load(Relaxed) {
-            STREAK.. => self.mark(),
-            streak => {
-                self.tally.store(streak + 1, Relaxed);
-                slots::note_unmarked();
-            }
+        let streak = self.tally.load(Relaxed);
+        if self.marks.load(Relaxed) != 0 || streak >= STREAK {
+            self.mark();
+        } else {
+            self.tally.store(streak + 1, Relaxed);
+            slots::note_unmarked();
         }
-        reading
+        shown
+    }
+
+    #[inline(always)]
+    pub(crate) fn unlock_read(&self, shown: Shown) {
+        match shown {
+            Shown::Slot => slots::leave(),
+            Shown::Seat => self.seat.store(false, Release),
+            Shown::Crowd => drop(self.crowd.fetch_sub(1, Release)),
+        }
+        self.parking.wake();
     }
 
     #[inline]
-    fn show_reader(&self) -> Reading<'_> {
+    fn show_reader(&self) -> Shown {
         if !self.seat.swap(true, SeqCst) {
-            return self.reading(Place::Seat);
+            return Shown::Seat;
         }
         // It cannot wrap: each reader counted here has a stack frame of its own.
         self.crowd.fetch_add(1, SeqCst);
-        self.reading(Place::Crowd)
+        Shown::Crowd
     }
 
     #[cold]
-    fn wait_to_read<'a>(&'a self, mut reading: Reading<'a>, barge: bool) -> Reading<'a> {
-        if !barge && self.writer.load(Relaxed) > ACTIVE {
-            drop(reading);
+    fn wait_to_read(&self, mut shown: Shown, barge: bool) -> Shown {
+        if !barge {
+            self.unlock_read(shown);
+            self.parking.give_way();
             self.wait_out_pending_writer();
-            reading = self.show_reader();
+            shown = self.show_reader();
         }
         // Any writer that turns `ACTIVE` after this load sees the reader, and steps back.
         self.parking
             .wait_until(|| self.writer.load(SeqCst) & ACTIVE == 0);
-        reading
+        shown
     }
 
     /// Lets a writer that is waiting for readers have its turn. The caller holds no lock of the map.
@@ -154,17 +158,8 @@ impl Lock {
     #[inline(never)]
     fn mark(&self) {
         let bit = slots::claim();
-        if self.marks.load(Relaxed) & bit != bit {
-            self.marks.fetch_or(bit, SeqCst);
-        }
-    }
-
-    #[inline]
-    fn reading<'a>(&'a self, shown_in: Place<'a>) -> Reading<'a> {
-        Reading {
-            lock: self,
-            shown_in,
-            on_this_thread: std::marker::PhantomData,
+        if self.marks.load(Relaxed) & bit != bit && self.marks.fetch_or(bit, SeqCst) == 0 {
+            self.tally.store(0, Relaxed);
         }
     }
 
@@ -175,23 +170,29 @@ impl Lock {
 
     /// Locks for writing, and tells whether it met another thread.
     #[inline(always)]
-    pub(crate) fn write(&self, quiet: &Quiet) -> (Writing<'_>, bool) {
+    pub(crate) fn write(&self, quiet: &Quiet) -> bool {
         let claimed = self
             .writer
             .compare_exchange(FREE, ACTIVE, SeqCst, Relaxed)
             .is_ok();
-        let contended = if claimed && !self.has_counted_readers() && self.marks.load(SeqCst) == 0 {
+        if claimed && !self.has_counted_readers() && self.marks.load(SeqCst) == 0 {
             self.tally.store(0, Relaxed);
             false
         } else {
             self.write_slowly(quiet, claimed)
-        };
-        (Writing(self), contended)
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn unlock_write(&self) {
+        self.writer.store(FREE, Release);
+        self.parking.wake();
     }
 
     #[cold]
     fn write_slowly(&self, quiet: &Quiet, claimed: bool) -> bool {
         if !claimed {
+            self.parking.give_way();
             self.claim(ACTIVE);
         }
         let met_readers = activate(&[self], None, quiet);
@@ -199,17 +200,13 @@ impl Lock {
     }
 
     /// Locks all of `locks` for writing at one moment. Every caller lists them in the same order.
-    pub(crate) fn write_all<'a>(
-        locks: &[&'a Self],
-        quiet: &Quiet,
-    ) -> impl Iterator<Item = Writing<'a>> {
+    pub(crate) fn write_all(locks: &[&Self], quiet: &Quiet) {
         let turn = pending_turn();
         for lock in locks {
             lock.claim(turn);
         }
         set_writers(locks, turn | ACTIVE);
         activate(locks, Some(turn), quiet);
-        locks.iter().map(|lock| Writing(lock))
     }
 
     /// Takes `writer` from other writers.
@@ -232,8 +229,8 @@ impl Lock {
     /// Counts a write against the marks' lease. The lock is `ACTIVE`, with no reader in it.
     fn charge_marks(&self) {
         let checked = self.marks.load(Relaxed).count_ones() as u8;
-        let tally = self.tally.load(Relaxed).max(STREAK) + checked;
-        if checked == 0 || tally >= STREAK + LEASE {
+        let tally = self.tally.load(Relaxed).saturating_add(checked);
+        if checked == 0 || tally >= LEASE {
             self.marks.store(0, Relaxed);
             self.tally.store(0, Relaxed);
         } else {
@@ -278,24 +275,4 @@ fn set_writers(locks: &[&Lock], state: u8) {
 /// A state above `ACTIVE` that a waiting reader can tell from the turn before.
 fn pending_turn() -> u8 {
     (random() as u8 | 2) & !ACTIVE
-}
-
-impl Drop for Reading<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        match self.shown_in {
-            Place::Slot(slot) => slot.store(0, Release),
-            Place::Seat => self.lock.seat.store(false, Release),
-            Place::Crowd => drop(self.lock.crowd.fetch_sub(1, Release)),
-        }
-        self.lock.parking.wake();
-    }
-}
-
-impl Drop for Writing<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        self.0.writer.store(FREE, Release);
-        self.0.parking.wake();
-    }
 }

@@ -8,6 +8,8 @@
 //! The flag is the low bit of a count that each wake raises. With a bare flag, a waiter on its way
 //! to sleep would miss a wake if another waiter had set the flag again since.
 
+use std::cell::Cell;
+
 use gomap_core::shared::sync::atomic::{AtomicU8, Ordering::*, fence};
 
 const PARKED: u8 = 1;
@@ -37,6 +39,25 @@ impl Parking {
         // Two wakers may set the flag again between them, which only costs one more wake.
         self.parked.fetch_add(1, Relaxed);
         self.unpark();
+    }
+
+    /// Stays off the lock's line for a moment after meeting its holder, and for longer each time
+    /// that this thread meets one here again. On a hot key, threads then take turns of many calls,
+    /// instead of passing the line back and forth for each.
+    pub(super) fn give_way(&self) {
+        const MOST_SPINS: u32 = 128;
+        std::thread_local! {
+            static LAST: Cell<(usize, u32)> = const { Cell::new((0, 0)) };
+        }
+        let here = std::ptr::from_ref(self).addr();
+        let (there, spins) = LAST.get();
+        let spins = if here == there {
+            (2 * spins).min(MOST_SPINS)
+        } else {
+            2
+        };
+        LAST.set((here, spins));
+        (0..spins).for_each(|_| std::hint::spin_loop());
     }
 
     /// Returns once `ready` has been true.

@@ -13,6 +13,9 @@ use gomap_core::shared::sync::thread_local;
 const MARK_BITS: usize = if cfg!(loom) { 2 } else { u64::BITS as usize };
 const COUNT: usize = if cfg!(loom) { 4 } else { 256 };
 
+/// The reads in a row that make a thread expect more of the same.
+const SETTLED: u32 = if cfg!(loom) { 0 } else { 3 };
+
 struct Slot {
     /// The address of a lock, or 0.
     reading: AtomicUsize,
@@ -48,7 +51,7 @@ struct Reader {
     slot: Cell<Option<&'static AtomicUsize>>,
     /// Its bit in a lock's marks, or 0 without a slot.
     bit: Cell<u64>,
-    /// Its fenced reads since it last met a shard with no marks.
+    /// Its reads since it last met a shard with no marks.
     run: Cell<u32>,
 }
 
@@ -71,7 +74,7 @@ impl Drop for Lease {
 
 impl Reader {
     fn own(&self, slot: Option<&'static AtomicUsize>, bit: u64) {
-        self.expected.set(slot);
+        self.expected.set(None);
         self.slot.set(slot);
         self.bit.set(bit);
     }
@@ -81,6 +84,14 @@ impl Reader {
 #[inline(always)]
 pub(super) fn expected() -> (Option<&'static AtomicUsize>, u64) {
     MINE.with(|mine| (mine.expected.get(), mine.bit.get()))
+}
+
+/// Ends the read that this thread's slot shows.
+#[inline(always)]
+pub(super) fn leave() {
+    if let Some(slot) = MINE.with(|mine| mine.slot.get()) {
+        slot.store(0, Release);
+    }
 }
 
 /// Counts a fenced read through the slot, and returns how many there have been in a row.
@@ -96,13 +107,14 @@ pub(super) fn note_fenced() -> u32 {
 #[inline]
 pub(super) fn note_unmarked() {
     MINE.with(|mine| {
-        if mine.run.replace(0) <= 2 {
+        if mine.run.replace(0) <= SETTLED {
             mine.expected.set(None);
         }
     });
 }
 
-/// This thread's bit, after taking a slot if it has none and one is free. It expects marks again.
+/// This thread's bit, after taking a slot if it has none and one is free. After a few such
+/// calls in a row, it expects marks again.
 #[inline]
 pub(super) fn claim() -> u64 {
     MINE.with(|mine| {
@@ -110,7 +122,9 @@ pub(super) fn claim() -> u64 {
             // A thread that is exiting goes without.
             let _ = LEASE.try_with(Lease::find_slot);
         }
-        mine.expected.set(mine.slot.get());
+        if mine.run.replace(mine.run.get().wrapping_add(1)) >= SETTLED {
+            mine.expected.set(mine.slot.get());
+        }
         mine.bit.get()
     })
 }

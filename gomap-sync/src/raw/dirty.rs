@@ -356,7 +356,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Locked<'_, K, V, S> {
         }
         let table = &mut self.dirty.table;
         // Or every read would search two arrays until the next promotion.
-        table.finish_growth(rehash(&self.map.hasher));
+        table.hurry_growth(usize::MAX, rehash(&self.map.hasher));
         let stays = table.is_empty() && table.capacity() <= SMALL;
         let table = (!stays).then(|| take(table));
         self.replace_read(table.filter(|table| !table.is_empty()));
