@@ -75,10 +75,6 @@ mod text;
 mod trace;
 mod workload;
 
-use std::num::NonZero;
-use std::sync::LazyLock;
-use std::thread;
-
 pub use contender::{Contender, SyncMapCalls};
 pub use data::{Boxed, Inline256, Key, KeyType, Value, ValueType};
 pub use engine::{Measures, Progress, Race, Trial, resident_bytes};
@@ -92,7 +88,5 @@ pub type CommonHasher = gomap_core::RandomState;
 
 /// How many threads can run at once.
 pub fn cores() -> usize {
-    static CORES: LazyLock<usize> =
-        LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
-    *CORES
+    gomap_core::shared::cores()
 }

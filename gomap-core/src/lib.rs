@@ -8,7 +8,8 @@
 //!   `gomap-sharded` and `gomap-sync`.
 //!
 //! Choose `Map` over std's when one slow insert matters more than the average: it never stops to
-//! move all its entries. For raw speed on one thread, hashbrown is a little faster and smaller.
+//! move all its entries. It is about as fast as hashbrown overall, slower on misses in a large map,
+//! and a tenth larger.
 //!
 //! The `serde` and `rayon` features add those crates' traits.
 

@@ -1,6 +1,9 @@
 //! The one place that swaps in loom's types, so that the code which is checked is the code which
 //! ships.
 
+#[cfg(feature = "barrier")]
+pub mod barrier;
+
 #[cfg(loom)]
 pub use modelled::*;
 #[cfg(not(loom))]

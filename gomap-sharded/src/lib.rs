@@ -35,8 +35,7 @@
 mod batch;
 mod calls;
 mod lock;
-#[allow(unsafe_code)]
-mod once;
+
 #[cfg(feature = "rayon")]
 mod parallel;
 mod route;
@@ -47,8 +46,8 @@ mod traits;
 mod transaction;
 mod whole;
 
-use gomap_core::shared::Table;
 use gomap_core::shared::sync::atomic::AtomicU32;
+use gomap_core::shared::{OnceBox, Table};
 pub use gomap_core::{ConcurrentMap, Entry, Equivalent, Map, OwningMap, RandomState, Set};
 #[cfg(feature = "rayon")]
 pub use parallel::ParIter;
@@ -57,7 +56,7 @@ pub use traits::IntoIter;
 pub use transaction::Transaction;
 
 use lock::Quiet;
-use once::OnceBox;
+
 use route::SPREAD_LEN;
 use shard::Shard;
 use spread::Spread;

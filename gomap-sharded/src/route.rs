@@ -196,7 +196,7 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
     #[cold]
     fn spread_from(&self, first: &mut Table<K, V>) {
         self.spread
-            .set(spread_out(first, &self.hasher, self.shard_count()));
+            .fill(spread_out(first, &self.hasher, self.shard_count()));
         // Whoever counts the emptied first shard must then find the spread.
         fence(Release);
     }

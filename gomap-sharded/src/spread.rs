@@ -1,9 +1,8 @@
 //! The many shards that a map spreads out into.
 
 use std::hash::{BuildHasher, Hash};
-use std::sync::LazyLock;
 
-use gomap_core::shared::{Intent, Place, Table, rehash};
+use gomap_core::shared::{Intent, Place, Table, cores, rehash};
 
 use crate::shard::{Posted, Shard, Signpost};
 
@@ -16,13 +15,10 @@ const SHARD_SHIFT: u32 = 40;
 
 /// The number of shards that was `chosen`, or the default.
 pub(crate) fn shard_count(chosen: Option<u32>) -> usize {
-    // Asking reads files.
-    static CORES: LazyLock<usize> =
-        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     match chosen {
         Some(count) => count as usize,
         None if cfg!(loom) => 2,
-        None => (16 * *CORES).next_power_of_two().clamp(256, MAX_SHARDS),
+        None => (16 * cores()).next_power_of_two().clamp(256, MAX_SHARDS),
     }
 }
 

@@ -12,7 +12,7 @@ const KEYS: u64 = 10_000_000;
 pub fn race(contenders: &[Contender], rounds: usize) -> Result<()> {
     let mut runs = vec![Vec::new(); contenders.len()];
     let mut floors = Vec::new();
-    for at in crate::turns(contenders.len(), rounds) {
+    for at in crate::common::turns(contenders.len(), rounds) {
         let [slowest, bytes] = ask(&mut contenders[at].start()?, &format!("growth {KEYS}"))?;
         runs[at].push([slowest, bytes]);
         if at == 0 {

@@ -2,6 +2,8 @@
 //!
 //! Run `cargo bench --bench table -- --help` for the options.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod contender;
 mod growth;
 mod keys;
@@ -78,9 +80,4 @@ fn main() -> Result<()> {
         growth::race(&contenders, args.rounds.into())?;
     }
     Ok(())
-}
-
-/// Who goes when: each of `count` contenders once a round, with the order rotating.
-fn turns(count: usize, rounds: usize) -> impl Iterator<Item = usize> {
-    (0..rounds).flat_map(move |round| (round..round + count).map(move |turn| turn % count))
 }

@@ -33,7 +33,7 @@ fn measure(contenders: &[Contender], case: &Case, rounds: usize) -> Result<Vec<[
     let mut processes: Vec<_> = contenders.iter().map(|_| None).collect();
     let mut times = vec![Vec::new(); contenders.len()];
     let mut expected = None;
-    for at in crate::turns(contenders.len(), rounds) {
+    for at in crate::common::turns(contenders.len(), rounds) {
         let process = match &mut processes[at] {
             // Where a process happens to lie in memory sways a small map's speed, so each round
             // gets a new one. A large map's keys take too long to make again.

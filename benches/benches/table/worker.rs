@@ -4,11 +4,12 @@
 use std::hash::Hash;
 use std::hint::black_box;
 use std::io;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use gomap_core::RandomState;
 
+use crate::common::{floor, resident_bytes, slowest_step};
 use crate::keys::{Key, KeySet, key};
 
 /// The calls that are timed, on a map to `u64`.
@@ -77,7 +78,7 @@ fn serve_with<Numbers: Table<u64>, Words: Table<&'static str>>() -> Result<()> {
                 lives::<_, Words>(&mut words, keys.parse()?, n.parse()?)
             }
             ["growth", keys] => growth::<Numbers>(keys.parse()?)?,
-            ["floor", bytes] => floor(bytes.parse()?),
+            ["floor", bytes] => vec![floor(bytes.parse()?)],
             _ => bail!("bad request: {request}"),
         };
         let answer: Vec<_> = answer.iter().map(u64::to_string).collect();
@@ -142,26 +143,4 @@ fn growth<T: Table<u64>>(count: u64) -> Result<Vec<u64>> {
     let gained = resident_bytes()?.saturating_sub(before);
     ensure!(map.count() == count, "the map lost keys");
     Ok(vec![slowest, gained])
-}
-
-/// The machine's own worst pause: the same loop, touching fresh pages with no map.
-fn floor(bytes: usize) -> Vec<u64> {
-    const PAGE: usize = 4096;
-    let mut fresh = vec![0u8; bytes];
-    let touch = |page| *black_box(&mut fresh[page as usize * PAGE]) = 1;
-    vec![slowest_step((bytes / PAGE) as u64, touch)]
-}
-
-fn slowest_step(steps: u64, mut step: impl FnMut(u64)) -> u64 {
-    let (mut slowest, mut last) = (Duration::ZERO, Instant::now());
-    for index in 0..steps {
-        step(index);
-        let now = Instant::now();
-        (slowest, last) = (slowest.max(now - last), now);
-    }
-    slowest.as_nanos() as u64
-}
-
-fn resident_bytes() -> Result<u64> {
-    gomap_bench::resident_bytes().context("this system gives no resident size")
 }

@@ -5,6 +5,8 @@
 mod batch;
 mod common;
 mod locked;
+#[allow(unsafe_code)]
+mod once;
 mod range;
 pub mod reentry;
 
@@ -12,6 +14,7 @@ pub use batch::{LOOKAHEAD, looking_ahead, pipeline};
 pub use common::*;
 pub(crate) use locked::retain_with;
 pub use locked::{Locked, Purpose, Summary, removed_by};
+pub use once::OnceBox;
 pub use range::{Iter, Keys, Progress};
 
 pub use crate::cursor::{Cursor, Pending};
@@ -24,6 +27,15 @@ pub mod sync {
 }
 
 use crate::Map;
+
+/// How many threads can run at once.
+#[must_use]
+pub fn cores() -> usize {
+    // Asking reads files.
+    static CORES: std::sync::LazyLock<usize> =
+        std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
 
 /// A map's table and hasher, for the calls that take a ready hash.
 #[inline]

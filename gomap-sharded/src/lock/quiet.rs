@@ -17,8 +17,12 @@
 
 use std::sync::atomic::compiler_fence;
 
-use gomap_core::shared::sync::Mutex;
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicU64;
+use std::time::Instant;
+
 use gomap_core::shared::sync::atomic::{AtomicU8, AtomicUsize, Ordering::*};
+use gomap_core::shared::sync::{Mutex, barrier};
 
 const FENCED: u8 = 0;
 const QUIET: u8 = 1;
@@ -36,7 +40,8 @@ pub(crate) struct Quiet {
 impl Quiet {
     #[inline]
     pub(crate) fn new() -> Self {
-        barrier::prepare();
+        // Registering can take milliseconds, so it is done with the first map and not in a read.
+        barrier::is_available();
         Self {
             state: AtomicU8::new(FENCED),
             ending: Mutex::new(()),
@@ -48,7 +53,7 @@ impl Quiet {
     pub(super) fn announce(&self, slot: &AtomicUsize, address: usize) {
         let unfenced = self.state.load(Relaxed) == QUIET && {
             slot.store(address, Release);
-            barrier::may_land_here();
+            barrier::light();
             self.state.load(SeqCst) == QUIET
         };
         if !unfenced {
@@ -62,7 +67,7 @@ impl Quiet {
 
     #[cold]
     fn try_to_begin(&self) {
-        if barrier::book() {
+        if book_barrier() {
             let _ = self.state.compare_exchange(FENCED, QUIET, SeqCst, Relaxed);
         }
     }
@@ -83,94 +88,35 @@ impl Quiet {
         let _ending = self.ending.lock();
         if self.state.load(SeqCst) == QUIET {
             self.state.store(ENDING, SeqCst);
-            barrier::run();
+            run_barrier();
             self.state.store(FENCED, SeqCst);
         }
     }
 }
 
-#[cfg(all(target_os = "linux", not(loom), not(miri)))]
-mod barrier {
-    use std::sync::LazyLock;
-    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-    use std::time::Instant;
+/// What the last barrier took, in microseconds.
+static LAST_COST: AtomicU64 = AtomicU64::new(0);
 
-    use rustix::io::Errno;
-    use rustix::thread::{MembarrierCommand, membarrier};
-
-    /// When the process registered for barriers, if the kernel let it.
-    static REGISTERED: LazyLock<Option<Instant>> = LazyLock::new(|| {
-        membarrier(MembarrierCommand::RegisterPrivateExpedited)
-            .ok()
-            .map(|()| Instant::now())
-    });
-    /// Both in microseconds, the second since `REGISTERED`.
-    static LAST_COST: AtomicU64 = AtomicU64::new(0);
+/// Whether the process can afford one more barrier. A model must replay exactly, so it always can.
+fn book_barrier() -> bool {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    /// In microseconds since `START`.
     static NEXT_BOOKING: AtomicU64 = AtomicU64::new(0);
 
-    /// Registering can take milliseconds, so it is done with the first map and not in a read.
-    #[inline]
-    pub fn prepare() {
-        LazyLock::force(&REGISTERED);
-    }
-
-    /// Keeps the compiler from moving accesses across the point where a barrier may interrupt.
-    #[inline(always)]
-    pub fn may_land_here() {
-        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
-    }
-
-    /// Whether the process can afford one more barrier.
-    pub fn book() -> bool {
-        let Some(registered) = *REGISTERED else {
-            return false;
-        };
-        let now = registered.elapsed().as_micros() as u64;
-        // The cap is for a barrier that was slow only because a thread was descheduled.
-        let pause = (100 * LAST_COST.load(Relaxed)).clamp(200, 20_000);
-        NEXT_BOOKING
-            .fetch_update(Relaxed, Relaxed, |next| {
-                (now >= next).then_some(now + pause)
-            })
-            .is_ok()
-    }
-
-    pub fn run() {
-        let start = Instant::now();
-        while let Err(error) = membarrier(MembarrierCommand::PrivateExpedited) {
-            if error != Errno::NOMEM {
-                // Readers may be inside unseen, so the write can neither go on nor be undone.
-                eprintln!("fatal error: membarrier was allowed and now fails: {error}");
-                std::process::abort();
-            }
-        }
-        LAST_COST.store(start.elapsed().as_micros() as u64, Relaxed);
-    }
+    let now = START.elapsed().as_micros() as u64;
+    // The cap is for a barrier that was slow only because a thread was descheduled.
+    let pause = (100 * LAST_COST.load(Relaxed)).clamp(200, 20_000);
+    let book = |next| (now >= next).then_some(now + pause);
+    cfg!(loom)
+        || barrier::is_available() && NEXT_BOOKING.fetch_update(Relaxed, Relaxed, book).is_ok()
 }
 
-/// Without a barrier no map turns quiet.
-#[cfg(not(any(all(target_os = "linux", not(miri)), loom)))]
-mod barrier {
-    #[inline]
-    pub fn prepare() {}
-
-    #[inline]
-    pub fn may_land_here() {}
-
-    pub fn book() -> bool {
-        false
+fn run_barrier() {
+    let start = Instant::now();
+    if !barrier::heavy() {
+        // Readers may be inside unseen, so the write can neither go on nor be undone.
+        eprintln!("fatal error: membarrier was allowed when the map was made, and now fails");
+        std::process::abort();
     }
-
-    pub fn run() {}
-}
-
-#[cfg(loom)]
-mod barrier {
-    pub use gomap_core::shared::sync::{barrier_half as may_land_here, barrier_half as run};
-
-    pub fn prepare() {}
-
-    pub fn book() -> bool {
-        true
-    }
+    LAST_COST.store(start.elapsed().as_micros() as u64, Relaxed);
 }

@@ -29,7 +29,7 @@ use gomap_core::shared::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Relea
 use gomap_core::shared::sync::atomic::{AtomicBool, AtomicU8};
 use gomap_core::shared::sync::thread_local;
 
-use super::barrier;
+use gomap_core::shared::sync::barrier;
 
 /// Pins that earn a thread its first lease, and the most that a later one takes.
 const FIRST_PRICE: u32 = if cfg!(loom) { 2 } else { 128 };

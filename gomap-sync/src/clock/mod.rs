@@ -11,7 +11,6 @@
 //!
 //! Nothing here blocks. A round moves on when a writer calls [`advance`].
 
-mod barrier;
 mod lease;
 mod limbo;
 #[cfg(loom)]
@@ -79,7 +78,7 @@ loom::lazy_static! {
 /// Does the process's one slow step, which can take the kernel milliseconds, so that no read has to.
 #[inline]
 pub(crate) fn prepare() {
-    barrier::is_available();
+    gomap_core::shared::sync::barrier::is_available();
 }
 
 /// While it lives, nothing that this thread reaches through a map is freed.

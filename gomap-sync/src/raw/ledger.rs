@@ -6,12 +6,12 @@
 
 use std::cell::Cell;
 use std::mem::needs_drop;
-use std::ptr;
 
 use crossbeam_utils::CachePadded;
-use gomap_core::shared::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use gomap_core::shared::sync::atomic::{AtomicIsize, AtomicPtr};
+use gomap_core::shared::sync::atomic::AtomicIsize;
+use gomap_core::shared::sync::atomic::Ordering::Relaxed;
 use gomap_core::shared::sync::{thread, thread_local};
+use gomap_core::shared::{OnceBox, cores};
 
 use super::entry::{Boxed, Entry, Seen};
 use crate::clock::{Limbo, Stamp};
@@ -55,7 +55,7 @@ type Spread<V> = Box<[CachePadded<Stripe<V>>]>;
 /// `spread` is first so that it can share a line with what readers read. `first` is written.
 #[repr(C)]
 pub(super) struct Ledger<V> {
-    spread: AtomicPtr<Spread<V>>,
+    spread: OnceBox<Spread<V>>,
     apart: [u8; 64],
     first: Stripe<V>,
 }
@@ -113,7 +113,7 @@ impl<V> Stripe<V> {
 impl<V> Ledger<V> {
     pub(super) fn new() -> Self {
         Self {
-            spread: AtomicPtr::new(ptr::null_mut()),
+            spread: OnceBox::new(None),
             apart: [0; 64],
             first: Stripe::new(),
         }
@@ -165,8 +165,7 @@ impl<V> Ledger<V> {
     /// Empty until writers have met.
     #[inline]
     pub(super) fn spread(&self) -> &[CachePadded<Stripe<V>>] {
-        // SAFETY: once set, it lives as long as the ledger. Acquire shows the stripes initialised.
-        unsafe { self.spread.load(Acquire).as_ref() }.map_or(&[], |spread| spread)
+        self.spread.get().map_or(&[], |spread| spread)
     }
 
     #[inline]
@@ -193,12 +192,7 @@ impl<V> Ledger<V> {
         let stripes = self.spread().len();
         if stripes == 0 {
             let spread: Spread<V> = (0..stripe_count()).map(|_| Stripe::new().into()).collect();
-            let spread = Box::into_raw(Box::new(spread));
-            let lost = (self.spread).compare_exchange(ptr::null_mut(), spread, AcqRel, Acquire);
-            if lost.is_err() {
-                // SAFETY: it was never shared.
-                drop(unsafe { Box::from_raw(spread) });
-            }
+            self.spread.fill(spread);
         } else if LANE.with(|lane| lane.replace(lane.get().wrapping_add(1))) % stripes
             == stripes - 1
         {
@@ -210,21 +204,9 @@ impl<V> Ledger<V> {
 
 /// A power of two.
 fn stripe_count() -> usize {
-    static CORES: std::sync::LazyLock<usize> =
-        std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     if cfg!(loom) {
         2
     } else {
-        (4 * *CORES).next_power_of_two()
-    }
-}
-
-impl<V> Drop for Ledger<V> {
-    fn drop(&mut self) {
-        let spread = self.spread.load(Relaxed);
-        if !spread.is_null() {
-            // SAFETY: it came from a box, and the ledger is not shared any more.
-            drop(unsafe { Box::from_raw(spread) });
-        }
+        (4 * cores()).next_power_of_two()
     }
 }

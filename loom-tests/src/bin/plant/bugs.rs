@@ -64,7 +64,7 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "quiet: a writer skips the barrier",
         file: "gomap-sharded/src/lock/quiet.rs",
-        right: "barrier::run();",
+        right: "run_barrier();",
         wrong: "",
         model: "shard_bias::turning_off",
     },

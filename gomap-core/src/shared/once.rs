@@ -3,33 +3,43 @@
 use std::marker::PhantomData;
 use std::ptr::null_mut;
 
-use gomap_core::shared::sync::atomic::{AtomicPtr, Ordering::*};
+use crate::sync::atomic::{AtomicPtr, Ordering::*};
 
 /// It is `Send` and `Sync` as a `OnceLock` is.
-pub(crate) struct OnceBox<T>(AtomicPtr<T>, PhantomData<std::sync::OnceLock<Box<T>>>);
+pub struct OnceBox<T>(AtomicPtr<T>, PhantomData<std::sync::OnceLock<Box<T>>>);
 
 impl<T> OnceBox<T> {
+    /// A box that holds `value`, if there is one.
     #[inline]
-    pub(crate) fn new(value: Option<T>) -> Self {
+    pub fn new(value: Option<T>) -> Self {
         let pointer = value.map_or(null_mut(), |value| Box::into_raw(Box::new(value)));
         Self(AtomicPtr::new(pointer), PhantomData)
     }
 
+    /// The value, once it has been filled.
     #[inline]
-    pub(crate) fn get(&self) -> Option<&T> {
+    pub fn get(&self) -> Option<&T> {
         // SAFETY: the pointer is null, or a box that was whole before it was released and that
         // only `take` frees.
         unsafe { self.0.load(Acquire).as_ref() }
     }
 
-    /// Fills it. The caller holds the lock that makes it the only one to do so.
-    pub(crate) fn set(&self, value: T) {
-        let earlier = self.0.swap(Box::into_raw(Box::new(value)), Release);
-        assert!(earlier.is_null());
+    /// Fills it. If another thread has already, `value` is dropped.
+    pub fn fill(&self, value: T) {
+        let pointer = Box::into_raw(Box::new(value));
+        if self
+            .0
+            .compare_exchange(null_mut(), pointer, Release, Relaxed)
+            .is_err()
+        {
+            // SAFETY: the box was made above, and never shared.
+            drop(unsafe { Box::from_raw(pointer) });
+        }
     }
 
+    /// Empties it.
     #[inline]
-    pub(crate) fn take(&mut self) -> Option<Box<T>> {
+    pub fn take(&mut self) -> Option<Box<T>> {
         let pointer = self.0.load(Relaxed);
         self.0.store(null_mut(), Relaxed);
         // SAFETY: it came from a box, and `&mut self` rules out any borrow from `get`.
