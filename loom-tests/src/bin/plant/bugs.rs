@@ -140,9 +140,9 @@ pub const BUGS: &[Bug] = &[
     },
     Bug {
         name: "ledger: new stripes are published without releasing",
-        file: "gomap-sync/src/raw/ledger.rs",
-        right: "spread, AcqRel, Acquire)",
-        wrong: "spread, Acquire, Acquire)",
+        file: "gomap-core/src/shared/once.rs",
+        right: "pointer, Release, Relaxed)",
+        wrong: "pointer, Relaxed, Relaxed)",
         model: "sync_tables::len_while_the_ledger_spreads",
     },
     Bug {
