@@ -55,6 +55,9 @@ impl<K, V, S> ShardedMap<K, V, S> {
 
     #[inline(always)]
     pub(crate) fn read_marked(&self, hash: u64) -> Option<ReadGuard<'_, K, V>> {
+        if !crate::lock::expects_marks() {
+            return None;
+        }
         let Some(spread) = self.spread.get() else {
             return self
                 .first
