@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use equivalent::Equivalent;
 
 use crate::map::{Entry, rehash};
-use crate::shared::{Locked, retain_with};
+use crate::shared::{Locked, after_dropping, retain_with};
 
 /// A map that threads share through `&self`. Changing strategy is changing one type.
 ///
@@ -235,13 +235,13 @@ pub trait ConcurrentMap<K, V> {
         Self: OwningMap<K, V>,
         K: Hash + Eq,
     {
-        let (result, _unused_key) = self.write_key(key, |table, hasher, hash, key| {
+        let (result, unused_key) = self.write_key(key, |table, hasher, hash, key| {
             let place = table.place(hash, |stored| key == *stored, rehash(hasher));
             let mut key = Some(key);
             let entry = Entry::new(place, hasher, || key.take().expect("taken only here"));
             (act(entry), key)
         });
-        result
+        after_dropping(unused_key, result)
     }
 
     /// Like [`entry`](Self::entry), but it builds an owned key only to insert it.

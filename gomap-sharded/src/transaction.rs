@@ -183,7 +183,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Transaction<'_, K, V, S> {
         let (table, hasher, hash) = self.table_for(&key);
         table
             .insert(hash, key, value, rehash(hasher))
-            .map(|(_, old)| old)
+            .map(shared::value_of)
     }
 
     /// Removes `key` and returns its value.
@@ -191,7 +191,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Transaction<'_, K, V, S> {
     pub fn remove<Q: Hash + Equivalent<K> + ?Sized>(&mut self, key: &Q) -> Option<V> {
         let (table, hasher, hash) = self.table_for(key);
         let entry = table.occupied(hash, |stored| key.equivalent(stored), rehash(hasher));
-        entry.map(|entry| entry.remove().1)
+        entry.map(|entry| shared::value_of(entry.remove()))
     }
 
     /// The place of `key`.

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash};
 use std::ops::ControlFlow;
 
 use gomap_core::shared::sync::atomic::Ordering::Relaxed;
-use gomap_core::shared::{Intent, prefetch};
+use gomap_core::shared::{Intent, after_dropping, prefetch};
 use gomap_core::{ConcurrentMap, Equivalent};
 
 use crate::clock::{Proof, Section};
@@ -131,15 +131,20 @@ impl<K: Hash + Eq, V: Clone, S: BuildHasher + Clone> ConcurrentMap<K, V> for Syn
                 (self.raw).find(writing.proof, hash, matching(&key), IfAbsent::WillStore)?;
             entry.load(writing.proof).value().cloned()
         });
+        if let Some(present) = present {
+            return after_dropping((key, make), present);
+        }
         // `make` may be slow, so it runs outside any section.
-        present.unwrap_or_else(|| {
-            let value = make();
-            let entry = (key, value.clone());
-            (self.raw).write(|writing| match self.raw.put(writing, hash, entry, false) {
-                Ok(_) => value,
-                Err((_, _, present)) => present.clone(),
-            })
-        })
+        let value = make();
+        let entry = (key, value.clone());
+        let present = self.raw.write(|writing| {
+            let (key, unused, present) = self.raw.put(writing, hash, entry, false).err()?;
+            Some(after_dropping((key, unused), present.clone()))
+        });
+        match present {
+            Some(present) => after_dropping(value, present),
+            None => value,
+        }
     }
 
     #[inline]
@@ -153,7 +158,7 @@ impl<K: Hash + Eq, V: Clone, S: BuildHasher + Clone> ConcurrentMap<K, V> for Syn
                     result.clone().map_or(Change::Delete, Change::Set)
                 });
                 if old.is_some() {
-                    return result;
+                    return after_dropping(key, result);
                 }
                 let deciding = self.raw.deciding();
                 let new = change(None)?;

@@ -153,7 +153,7 @@ impl<'a, K, V, S> OccupiedEntry<'a, K, V, S> {
     /// Removes the entry and returns its value.
     #[inline]
     pub fn remove(self) -> V {
-        self.remove_entry().1
+        crate::shared::value_of(self.remove_entry())
     }
 
     /// Removes the entry and returns it.

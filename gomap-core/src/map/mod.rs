@@ -13,6 +13,7 @@ use std::hash::{BuildHasher, Hash};
 use equivalent::Equivalent;
 
 use crate::RandomState;
+use crate::shared::value_of;
 pub use crate::table::inspect::{BucketLayout, BucketView, Header};
 pub use crate::table::{Drain, ExtractIf, IntoIter, Iter, IterMut, tophash};
 use crate::table::{Place, Table, TryReserveError};
@@ -203,7 +204,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
         let hash = self.hasher.hash_one(&key);
         self.table
             .insert(hash, key, value, rehash(&self.hasher))
-            .map(|(_, old)| old)
+            .map(value_of)
     }
 
     /// Go's `m[key] = value`: like [`insert`](Self::insert), but it replaces the stored key too,
@@ -211,14 +212,14 @@ impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
     #[inline]
     pub fn assign(&mut self, key: K, value: V) -> Option<V> {
         let hash = self.hasher.hash_one(&key);
-        assign(&mut self.table, &self.hasher, hash, key, value).map(|(_, old)| old)
+        assign(&mut self.table, &self.hasher, hash, key, value).map(value_of)
     }
 
     /// Removes `key` and returns its value.
     #[doc(alias = "delete")]
     #[inline]
     pub fn remove<Q: Hash + Equivalent<K> + ?Sized>(&mut self, key: &Q) -> Option<V> {
-        self.remove_entry(key).map(|(_, value)| value)
+        self.remove_entry(key).map(value_of)
     }
 
     /// Removes `key` and returns the stored key with its value.

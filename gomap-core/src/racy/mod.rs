@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub use fault::{Access, AccessKind, Fault};
 use flag::Flagged;
 
-use crate::shared::{Locked, Purpose, Table};
+use crate::shared::{Locked, Purpose, Table, value_of};
 use crate::{Map, RandomState, map};
 
 /// Go's map value: a handle that any thread may use, and that ends the program if two do at once.
@@ -162,7 +162,7 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> RacyMap<K, V, S> {
         let old = self.write_key(key, |table, hasher, hash, key| {
             map::assign(table, hasher, hash, key, value)
         });
-        old.map(|(_, value)| value)
+        old.map(value_of)
     }
 }
 

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use equivalent::Equivalent;
 
 use super::range::{Iter, Keys, Progress};
-use super::{Intent, Place, Table, looking_ahead, pipeline, rehash};
+use super::{Intent, Place, Table, after_dropping, looking_ahead, pipeline, rehash, value_of};
 use crate::ConcurrentMap;
 use crate::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
@@ -283,7 +283,7 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
         let old = self.write_key(key, |table, hasher, hash, key| {
             table.insert(hash, key, value, rehash(hasher))
         });
-        old.map(|(_, value)| value)
+        old.map(value_of)
     }
 
     #[inline]
@@ -312,7 +312,7 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
             let entry = table.occupied(hash, |stored| key.equivalent(stored), rehash(hasher))?;
             test(entry.pair().1).then(|| entry.remove())
         });
-        old.map(|(_, value)| value)
+        old.map(value_of)
     }
 
     #[inline]
@@ -338,15 +338,16 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
                 .map(|(_, value)| value.clone())
         });
         if let Some(value) = found {
-            return value;
+            return after_dropping((key, make), value);
         }
         // An unused `make` may own things to drop too.
         let mut make = Some(make);
-        self.entry(key, |entry| {
+        let value = self.entry(key, |entry| {
             entry
                 .or_insert_with(|| make.take().expect("taken only here")())
                 .clone()
-        })
+        });
+        after_dropping(make, value)
     }
 
     #[inline]
@@ -354,7 +355,7 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
     where
         V: Clone,
     {
-        let (new, _unused_key, _old_key, _old_value) =
+        let (new, unused_key, old_key, old_value) =
             self.write_key(key, |table, hasher, hash, key| {
                 match table.place(hash, |stored| key == *stored, rehash(hasher)) {
                     Place::Occupied(mut entry) => match change(Some(entry.pair().1)) {
@@ -376,7 +377,7 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
                     },
                 }
             });
-        new
+        after_dropping((unused_key, old_key, old_value), new)
     }
 
     #[inline]
@@ -457,10 +458,7 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
                     .and_then(|(key, value)| table.insert(hash, key, value, rehash(hasher)));
             },
         );
-        items
-            .into_iter()
-            .map(|old| old.map(|(_, value)| value))
-            .collect()
+        items.into_iter().map(|old| old.map(value_of)).collect()
     }
 
     #[inline]
@@ -477,7 +475,7 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
         );
         items
             .into_iter()
-            .map(|(_, old)| old.map(|(_, value)| value))
+            .map(|(_, old)| old.map(value_of))
             .collect()
     }
 }

@@ -28,6 +28,20 @@ pub mod sync {
 
 use crate::Map;
 
+/// Drops `leftovers`, then returns `result`. Rust leaks a result that is already on its way out
+/// when a destructor panics, and this way it is dropped.
+#[inline(always)]
+pub fn after_dropping<R>(leftovers: impl Sized, result: R) -> R {
+    drop(leftovers);
+    result
+}
+
+/// The value of an entry, whose key is dropped.
+#[inline(always)]
+pub fn value_of<K, V>((key, value): (K, V)) -> V {
+    after_dropping(key, value)
+}
+
 /// How many threads can run at once.
 #[must_use]
 pub fn cores() -> usize {

@@ -36,11 +36,7 @@ fn a_key_or_value_that_panics_loses_no_other_entry() {
                     let found = (0..60).filter(|id| is_there(*id)).count();
                     assert_eq!((map.len(), map.keys().count()), (found, found), "{context}");
                 }
-                // Rust forgets a function's result if a drop panics as the function returns.
-                assert!(event == Event::Drop || census.alive() == 0, "{context}");
-                if census.alive() != 0 {
-                    loom_tests::leak(census);
-                }
+                assert_eq!(census.alive(), 0, "{context}");
                 if !panicked {
                     break;
                 }
