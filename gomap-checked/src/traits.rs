@@ -1,16 +1,23 @@
 //! The standard traits of [`CheckedMap`].
 
+use std::hash::{BuildHasher, Hash};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use gomap_core::map::IntoIter;
 
-use crate::CheckedMap;
+use crate::{CheckedMap, Map};
 
 gomap_core::locked_map_items!(CheckedMap);
 
 impl<K: Clone, V: Clone, S: Clone> Clone for CheckedMap<K, V, S> {
     fn clone(&self) -> Self {
         self.read().clone().into()
+    }
+}
+
+impl<K: Hash + Eq, V, S: BuildHasher + Default> FromIterator<(K, V)> for CheckedMap<K, V, S> {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        Map::from_iter(entries).into()
     }
 }
 

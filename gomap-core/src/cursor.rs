@@ -1,22 +1,29 @@
 //! Go's `range`: a cursor that keeps no pointer into the table, so the table may change under it.
 //!
 //! The low bits of a hash name the same set of keys at every size. The cursor fixes how many bits
-//! when it starts, and takes one such class at a time: it copies the class's keys, then looks each
-//! up again as its turn comes. A key that is there throughout is in one class, so it comes once,
-//! with its current value. The classes are finite and each is copied once, so the range ends.
+//! when it starts, and takes a few such classes at a time: it copies their keys, then looks each up
+//! again as its turn comes. A key that is there throughout is in one class, so it comes once, with
+//! its current value. The classes are finite and each is copied once, so the range ends.
 //!
 //! No lookup finds a NaN, so its value is copied with it, and it is dropped if NaNs are swept from
 //! the map meanwhile.
 
 use std::hash::{BuildHasher, Hash};
 
-use crate::table::{Table, is_nan};
+use crate::table::{CELLS, Table, is_nan};
+
+/// The most keys that a refill aims for. Each takes a lock, and a range that stops wastes the rest.
+const MOST_KEYS: usize = 128;
 
 /// A place in a range over one table or several, yielding each key with a `T` made from its value.
 #[derive(Clone, Debug)]
 pub struct Cursor<K, T> {
     pending: Vec<(K, Option<T>)>,
     classes: Option<Classes>,
+    /// The key that [`open_with`](Self::open_with) gave, until the cursor meets it.
+    opener: Option<K>,
+    /// How many keys the next refill aims for. It doubles, so that a short range copies few.
+    wanted: usize,
     /// The map's count of sweeps before `pending` was filled.
     sweeps: u32,
 }
@@ -41,17 +48,29 @@ impl<K, T> Default for Cursor<K, T> {
         Self {
             pending: Vec::new(),
             classes: None,
+            opener: None,
+            wanted: 1,
             sweeps: 0,
         }
     }
 }
 
 impl<K: Hash + Eq + Clone, T> Cursor<K, T> {
-    /// Takes the next key of the current class. `sweeps` is the map's count now.
+    /// Makes this entry the range's first, before any refill. Many ranges want only some one entry,
+    /// and a refill would copy more. It declines a NaN, which it could not tell from the others.
+    #[inline]
+    pub fn open_with<V>(&mut self, (key, value): (&K, &V), item: fn(&V) -> T) -> Option<(K, T)> {
+        let first = (!is_nan(key)).then(|| (key.clone(), item(value)))?;
+        self.opener = Some(key.clone());
+        Some(first)
+    }
+
+    /// Takes the next of the keys that were copied. `sweeps` is the map's count now.
     #[inline]
     pub fn pop(&mut self, sweeps: u32) -> Option<Pending<K, T>> {
         loop {
             match self.pending.pop()? {
+                (key, None) if self.opener.as_ref() == Some(&key) => self.opener = None,
                 (key, None) => return Some(Pending::Key(key)),
                 (key, Some(item)) if sweeps == self.sweeps => {
                     return Some(Pending::Entry(key, item));
@@ -61,7 +80,7 @@ impl<K: Hash + Eq + Clone, T> Cursor<K, T> {
         }
     }
 
-    /// Copies the table's next class that has keys. Returns false if there is none.
+    /// Copies the table's next classes. Returns false if none of those left has keys.
     pub fn refill<V>(
         &mut self,
         table: &Table<K, V>,
@@ -99,23 +118,32 @@ impl<K: Hash + Eq + Clone, T> Cursor<K, T> {
         let mask = (1 << classes.bits) - 1;
         // In a table that has shrunk, a chain holds several classes. NaNs go with the first.
         let merged = table.class_bits() < classes.bits;
-        while self.pending.is_empty() && classes.left > 0 {
-            let class = classes.next & mask;
-            classes.next = class + 1;
-            classes.left -= 1;
+        self.pending.reserve((self.wanted + CELLS).min(table.len()));
+        while self.pending.len() < self.wanted && classes.left > 0 {
+            let (class, earlier) = (classes.next & mask, self.pending.len());
+            let mut has_nan = false;
             table.visit_class(class, classes.bits, |a, b| {
                 let Some((key, value)) = entry(a, b) else {
                     return;
                 };
                 if is_nan(key) {
                     if class >> table.class_bits() == 0 {
+                        has_nan = true;
                         self.pending.push((key.clone(), Some(item(value))));
                     }
                 } else if !merged || hasher.hash_one(key) as usize & mask == class {
                     self.pending.push((key.clone(), None));
                 }
             });
+            // A NaN's copy can go stale, so it is not made until the range has reached its class.
+            if has_nan && earlier > 0 {
+                self.pending.truncate(earlier);
+                break;
+            }
+            classes.next = class + 1;
+            classes.left -= 1;
         }
+        self.wanted = (2 * self.wanted).clamp(CELLS, MOST_KEYS);
         if classes.left == mask && self.pending.len() > 1 {
             let first_cell = crate::sync::random() as usize % self.pending.len();
             self.pending.rotate_left(first_cell);

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use gomap_core::shared::reentry::Inside;
 use gomap_core::shared::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use gomap_core::shared::sync::random;
-use gomap_core::shared::{Locked, Progress, Purpose, Table};
+use gomap_core::shared::{Locked, Progress, Purpose, Table, holds};
 
 use crate::ShardedMap;
 use crate::shard::{ReadGuard, Several, Shard, WriteGuard};
@@ -90,6 +90,13 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
     }
 
     #[inline]
+    fn has_entries(&self) -> bool {
+        // One entry is proof. Finding none is not, as the map may be spreading or being replaced.
+        let any_in = |spread: &Spread<K, V>| spread.shards().any(|shard| shard.len() > 0);
+        self.spread.get().is_some_and(any_in) || self.count_entries() > 0
+    }
+
+    #[inline]
     fn sweeps(&self) -> u32 {
         self.sweeps.load(Relaxed)
     }
@@ -141,7 +148,11 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
         read(&tables, &self.hasher)
     }
 
-    fn read_each<B>(&self, mut read: impl FnMut(&Table<K, V>) -> ControlFlow<B>) -> ControlFlow<B> {
+    fn read_each<B>(
+        &self,
+        _: Purpose,
+        mut read: impl FnMut(&Table<K, V>) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
         let inside = self.enter_to_read();
         let lock = |shard| Shard::read(shard, &self.quiet, inside.is_nested());
         self.unless_spread(lock, |guard| read(guard.table()))
@@ -163,6 +174,19 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
                 self.sweep_shard(spread, index, |table| write(table, &self.hasher));
             }
         }
+    }
+
+    fn includes(&self, other: &Table<K, V>) -> bool
+    where
+        V: PartialEq,
+    {
+        let inside = self.enter_to_read();
+        other.iter_in_place().all(|entry| {
+            let hash = self.hasher.hash_one(entry.0);
+            self.read_table(hash, inside.is_nested(), |table, hash| {
+                holds(table, hash, entry)
+            })
+        })
     }
 
     fn refill<T>(&self, progress: &mut Progress<K, T>, item: fn(&V) -> T) -> bool

@@ -4,9 +4,10 @@ use std::hash::{BuildHasher, Hash};
 use std::iter::{Flatten, FusedIterator};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
-use gomap_core::shared::Table;
+use gomap_core::shared::{self, Presize, Table};
 
-use crate::{ConcurrentMap, ShardedMap};
+use crate::route::SPREAD_LEN;
+use crate::{ConcurrentMap, Map, ShardedMap};
 
 gomap_core::locked_map_items!(ShardedMap);
 
@@ -14,6 +15,24 @@ gomap_core::locked_map_items!(ShardedMap);
 impl<K: Hash + Eq + Clone, V: Clone, S: BuildHasher + Clone> Clone for ShardedMap<K, V, S> {
     fn clone(&self) -> Self {
         self.deep_clone()
+    }
+}
+
+impl<K, V, S> FromIterator<(K, V)> for ShardedMap<K, V, S>
+where
+    K: Hash + Eq,
+    S: BuildHasher + Clone + Default,
+{
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        let entries = entries.into_iter();
+        let (least, most) = entries.size_hint();
+        if most.is_some_and(|most| most <= SPREAD_LEN) {
+            let (table, hasher) = shared::into_parts(Map::from_iter(entries));
+            return Self::from_parts(table, None, hasher, None);
+        }
+        let map = Self::presized(least);
+        shared::extend(&map, entries);
+        map
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use gomap_core::shared::{self, Table, rehash};
+use gomap_core::shared::{self, Intent, Table, rehash};
 use gomap_core::{Entry, Equivalent, RandomState};
 
 use crate::ShardedMap;
@@ -13,18 +13,20 @@ use crate::spread::index_among;
 struct Footprint {
     /// The number of shards, or 1 if the map has not spread.
     count: usize,
-    /// Rising, and so in the order of the guards.
+    /// Rising, and so in the order of the guards. Empty if the map has not spread.
     shards: Several<usize>,
 }
 
 impl Footprint {
+    #[inline]
     fn whole_map() -> Self {
         Self {
             count: 1,
-            shards: Several::from_slice(&[0]),
+            shards: Several::new(),
         }
     }
 
+    #[inline]
     fn narrow(&mut self, count: usize, hashes: &[u64]) -> Several<usize> {
         self.count = count;
         self.shards = hashes
@@ -36,10 +38,19 @@ impl Footprint {
         self.shards.clone()
     }
 
+    #[inline]
     fn guard_for(&self, hash: u64) -> usize {
         self.shards
             .partition_point(|shard| *shard < index_among(self.count, hash))
     }
+}
+
+/// `collect`, without the reserving that costs more than a few pushes.
+#[inline(always)]
+fn several<T>(items: impl IntoIterator<Item = T>) -> Several<T> {
+    let mut all = Several::new();
+    items.into_iter().for_each(|item| all.push(item));
+    all
 }
 
 /// The only access to the keys named in a call of [`ShardedMap::transact`].
@@ -55,6 +66,16 @@ pub struct Transaction<'a, K, V, S = RandomState> {
 }
 
 impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
+    /// The hash of `key`, with its lock and its bucket on the way to the cache.
+    #[inline]
+    fn hash_and_approach<Q: Hash + ?Sized>(&self, key: &Q, intent: Intent) -> u64 {
+        let hash = self.hasher.hash_one(key);
+        if let Some(spread) = self.spread.get() {
+            spread.approach(hash, intent).0.prefetch(intent);
+        }
+        hash
+    }
+
     /// Changes several keys, present or absent, in one atomic step.
     ///
     /// No lookup or snapshot sees some of the changes without the rest, though `len`, a walk or a
@@ -80,24 +101,27 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     where
         Q: Hash + Equivalent<K> + ?Sized + 'q,
     {
-        let mut named: Several<u64> = keys
-            .into_iter()
-            .map(|key| self.hasher.hash_one(key))
-            .collect();
+        let hash = |key| self.hash_and_approach(key, Intent::Write);
+        let mut named = several(keys.into_iter().map(hash));
         named.sort_unstable();
         let _inside = self.enter_to_write();
-        let mut footprint = Footprint::whole_map();
-        // This way a map that only transactions write spreads out too.
-        let guards = match self.write_whole() {
-            Some(only) => Several::from_iter([only]),
-            None => self.write_several(|count| footprint.narrow(count, &named)),
-        };
         let mut transaction = Transaction {
-            guards,
-            footprint,
+            guards: Several::new(),
+            footprint: Footprint::whole_map(),
             named,
             hasher: &self.hasher,
         };
+        let Transaction {
+            guards,
+            footprint,
+            named,
+            ..
+        } = &mut transaction;
+        // This way a map that only transactions write spreads out too.
+        match self.write_whole() {
+            Some(only) => guards.push(only),
+            None => *guards = self.write_several(|count| footprint.narrow(count, named)),
+        }
         change(&mut transaction)
     }
 
@@ -111,20 +135,29 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     where
         Q: Hash + Equivalent<K> + ?Sized + 'q,
     {
-        let keys: Several<&Q> = keys.into_iter().collect();
-        let hashes: Several<u64> = keys.iter().map(|key| self.hasher.hash_one(key)).collect();
+        let keys = several(keys);
+        let hashes = several(
+            keys.iter()
+                .map(|key| self.hash_and_approach(key, Intent::Read)),
+        );
         let inside = self.enter_to_read();
         let mut footprint = Footprint::whole_map();
-        let guards =
-            self.read_several(inside.is_nested(), |count| footprint.narrow(count, &hashes));
-        let find = |(key, hash): (&Q, u64)| {
+        let nested = inside.is_nested();
+        let guards = self
+            .unless_spread(
+                |only| only.read(&self.quiet, nested),
+                |only| several([only]),
+            )
+            .unwrap_or_else(|_| {
+                self.read_several(nested, |count| footprint.narrow(count, &hashes))
+            });
+        let find = |(&key, &hash): (&&Q, &u64)| {
             let table = guards[footprint.guard_for(hash)].table();
             table
                 .find(hash, |stored| key.equivalent(stored))
                 .map(|(_, value)| value)
         };
-        let values: Several<_> = keys.into_iter().zip(hashes).map(find).collect();
-        look(&values)
+        look(&several(keys.iter().zip(&hashes).map(find)))
     }
 
     /// Copies of the values that several keys have at one moment.
@@ -142,6 +175,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
 
 impl<K: Hash + Eq, V, S: BuildHasher> Transaction<'_, K, V, S> {
     /// The key's hash, and which guard it is under.
+    #[inline]
     #[track_caller]
     fn locate<Q: Hash + ?Sized>(&self, key: &Q) -> (u64, usize) {
         let hash = self.hasher.hash_one(key);
@@ -152,6 +186,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Transaction<'_, K, V, S> {
         (hash, self.footprint.guard_for(hash))
     }
 
+    #[inline]
     #[track_caller]
     fn table_for<Q: Hash + ?Sized>(&mut self, key: &Q) -> (&mut Table<K, V>, &S, u64) {
         let (hash, guard) = self.locate(key);
@@ -159,6 +194,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Transaction<'_, K, V, S> {
     }
 
     /// The value for `key`.
+    #[inline]
     #[track_caller]
     pub fn get<Q: Hash + Equivalent<K> + ?Sized>(&self, key: &Q) -> Option<&V> {
         let (hash, guard) = self.locate(key);
@@ -169,6 +205,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Transaction<'_, K, V, S> {
     }
 
     /// The value for `key`, to change.
+    #[inline]
     #[track_caller]
     pub fn get_mut<Q: Hash + Equivalent<K> + ?Sized>(&mut self, key: &Q) -> Option<&mut V> {
         let (table, _, hash) = self.table_for(key);

@@ -36,8 +36,12 @@ impl<'a, K: Hash + Eq + Clone, V, S: BuildHasher, T> Range<'a, K, V, S, T> {
         let (map, section) = (self.map, Section::brief());
         let proof = section.proof();
         if !self.started {
-            map.promote();
-            self.started = true;
+            let mut links = map.raw.complete_snapshot(proof).links();
+            let first = links.find_map(|(link, _)| link.entry().pair(proof));
+            (self.started, self.ended) = (true, first.is_none());
+            if let Some(first) = self.cursor.open_with(first?, item) {
+                return Some(first);
+            }
         }
         while !self.ended {
             let sweeps = map.sweeps.load(Relaxed);

@@ -13,6 +13,25 @@ impl<K: Hash + Eq + Clone, V: Clone, S: BuildHasher + Clone> Clone for SyncMap<K
     }
 }
 
+impl<K: Hash + Eq, V, S: BuildHasher + Default> FromIterator<(K, V)> for SyncMap<K, V, S> {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        let entries = entries.into_iter();
+        let map = Self::with_capacity_and_hasher(entries.size_hint().0, S::default());
+        entries.for_each(|(key, value)| map.store(key, value));
+        map
+    }
+}
+
+impl<K: Hash + Eq, V: PartialEq, S: BuildHasher> PartialEq for SyncMap<K, V, S> {
+    fn eq(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.pin(), other.pin());
+        let is_shared = |(key, value)| theirs.get(key) == Some(value);
+        self.len() == other.len() && ours.iter().all(is_shared)
+    }
+}
+
+impl<K: Hash + Eq, V: Eq, S: BuildHasher> Eq for SyncMap<K, V, S> {}
+
 // A closure that panics leaves the map whole.
 impl<K, V, S: UnwindSafe> UnwindSafe for SyncMap<K, V, S> {}
 impl<K, V, S: RefUnwindSafe> RefUnwindSafe for SyncMap<K, V, S> {}

@@ -118,17 +118,21 @@ impl<K, V, S> Map<K, V, S> {
     }
 
     /// Removes every entry, ends any growth, and keeps the array.
+    #[inline]
     pub fn clear(&mut self) {
         self.table.clear();
     }
 
     /// Keeps only the entries that pass `keep`.
+    #[inline]
     pub fn retain(&mut self, mut keep: impl FnMut(&K, &mut V) -> bool)
     where
         K: Eq,
     {
-        self.extract_if(|key, value| !keep(key, value))
-            .for_each(drop);
+        if !self.is_empty() {
+            self.extract_if(|key, value| !keep(key, value))
+                .for_each(drop);
+        }
     }
 }
 
@@ -202,9 +206,19 @@ impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
     #[inline]
     pub fn insert(&mut self, key: K, value: V) -> Option<V> {
         let hash = self.hasher.hash_one(&key);
-        self.table
-            .insert(hash, key, value, rehash(&self.hasher))
-            .map(value_of)
+        let rehash = rehash(&self.hasher);
+        // Not `Table::insert`: passing a large value back beside its key copies it once more.
+        match self.table.place(hash, |stored| key == *stored, &rehash) {
+            Place::Occupied(entry) => {
+                let old = std::mem::replace(entry.into_value(), value);
+                drop(key);
+                Some(old)
+            }
+            Place::Vacant(entry) => {
+                entry.insert(key, value, rehash);
+                None
+            }
+        }
     }
 
     /// Go's `m[key] = value`: like [`insert`](Self::insert), but it replaces the stored key too,
@@ -257,6 +271,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
     ///
     /// # Panics
     /// If the size overflows.
+    #[inline]
     pub fn reserve(&mut self, additional: usize) {
         self.try_reserve(additional)
             .unwrap_or_else(|error| error.fail());
@@ -266,6 +281,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
     ///
     /// # Errors
     /// If there is not that much memory. The map is then unchanged.
+    #[inline]
     pub fn try_reserve(&mut self, additional: usize) -> Result<(), TryReserveError> {
         self.table.try_reserve(additional, rehash(&self.hasher))
     }

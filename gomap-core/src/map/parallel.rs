@@ -3,40 +3,50 @@
 use std::convert::identity;
 use std::hash::{BuildHasher, Hash};
 
-use rayon::iter::FlatMapIter;
+use rayon::iter::{Either, FlatMapIter, MinLen, Once, once};
 use rayon::prelude::*;
 use rayon::vec;
 
 use super::{Iter, IterMut, Map};
+use crate::table::CELLS;
+
+/// The entries of a map, one iterator to a piece. A map of one bucket needs no list of pieces.
+type Pieces<I> = FlatMapIter<Either<Once<I>, vec::IntoIter<I>>, fn(I) -> I>;
 
 impl<'a, K: Sync, V: Sync, S> IntoParallelIterator for &'a Map<K, V, S> {
     type Item = (&'a K, &'a V);
-    type Iter = FlatMapIter<vec::IntoIter<Iter<'a, K, V>>, fn(Iter<'a, K, V>) -> Iter<'a, K, V>>;
+    type Iter = Pieces<Iter<'a, K, V>>;
 
     fn into_par_iter(self) -> Self::Iter {
-        self.table.pieces().into_par_iter().flat_map_iter(identity)
+        let pieces = if self.len() <= CELLS {
+            Either::Left(once(self.iter()))
+        } else {
+            Either::Right(self.table.pieces().into_par_iter())
+        };
+        pieces.flat_map_iter(identity)
     }
 }
 
 impl<'a, K: Sync, V: Send, S> IntoParallelIterator for &'a mut Map<K, V, S> {
     type Item = (&'a K, &'a mut V);
-    type Iter =
-        FlatMapIter<vec::IntoIter<IterMut<'a, K, V>>, fn(IterMut<'a, K, V>) -> IterMut<'a, K, V>>;
+    type Iter = Pieces<IterMut<'a, K, V>>;
 
     fn into_par_iter(self) -> Self::Iter {
-        self.table
-            .pieces_mut()
-            .into_par_iter()
-            .flat_map_iter(identity)
+        let pieces = if self.len() <= CELLS {
+            Either::Left(once(self.iter_mut()))
+        } else {
+            Either::Right(self.table.pieces_mut().into_par_iter())
+        };
+        pieces.flat_map_iter(identity)
     }
 }
 
 impl<K: Send, V: Send, S> IntoParallelIterator for Map<K, V, S> {
     type Item = (K, V);
-    type Iter = vec::IntoIter<(K, V)>;
+    type Iter = MinLen<vec::IntoIter<(K, V)>>;
 
     fn into_par_iter(self) -> Self::Iter {
-        Vec::from_iter(self).into_par_iter()
+        Vec::from_iter(self).into_par_iter().with_min_len(CELLS)
     }
 }
 
@@ -44,7 +54,9 @@ impl<K: Hash + Eq + Send, V: Send, S: BuildHasher> ParallelExtend<(K, V)> for Ma
     fn par_extend<I: IntoParallelIterator<Item = (K, V)>>(&mut self, entries: I) {
         let pieces = entries.into_par_iter().collect_vec_list();
         if self.is_empty() {
-            self.reserve(pieces.iter().map(Vec::len).sum());
+            let coming = pieces.iter().map(Vec::len).sum();
+            self.reserve(coming);
+            self.table.prefault(coming);
         }
         self.extend(pieces.into_iter().flatten());
     }

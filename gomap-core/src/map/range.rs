@@ -34,6 +34,7 @@ impl<K, V, S> Map<K, V, S> {
 
 impl<K: Hash + Eq + Clone, V: Clone> Range<K, V> {
     /// A copy of the next entry. Pass the map that the range came from.
+    #[inline]
     pub fn next<S: BuildHasher>(&mut self, map: &Map<K, V, S>) -> Option<(K, V)> {
         let sweeps = map.table.sweeps();
         loop {

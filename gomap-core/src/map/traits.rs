@@ -66,7 +66,10 @@ impl<K: Hash + Eq, V, S: BuildHasher> Extend<(K, V)> for Map<K, V, S> {
         let entries = entries.into_iter();
         // A map with entries grows as it goes, since reserving would move them all at once.
         if self.is_empty() {
-            let _ = self.try_reserve(entries.size_hint().0);
+            let coming = entries.size_hint().0;
+            if coming > self.capacity() && self.try_reserve(coming).is_ok() {
+                self.table.prefault(coming);
+            }
         }
         entries.for_each(|(key, value)| drop(self.insert(key, value)));
     }

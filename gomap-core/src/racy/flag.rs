@@ -1,30 +1,34 @@
 //! The `hashWriting` flag, and the cell that it guards.
 //!
 //! Go reads and writes its flag with plain instructions, so it can miss an overlap. Here the flag
-//! decides who may touch the table, so it must miss none. To claim it, a thread swaps the flags
-//! byte for `LATCH`, which gives it the byte and the ledger of accesses for a few instructions. If
-//! the ledger holds a conflicting access, that is a fault, and the table is never touched.
-//! Otherwise it adds its own, and stores the byte back. It signs out in the same way.
+//! decides who may touch the table, so it must miss none. To sign in, a thread takes the latch,
+//! which gives it the ledger of accesses for a few instructions. If there is a conflicting access,
+//! that is a fault, and the table is never touched. Otherwise it adds its own.
 //!
-//! Every swap acquires and every store releases, so an access that has signed out happens before
-//! any that signs in later.
+//! An access that finds the flags clear sets them, and signs out by clearing them with a plain
+//! store, so a call costs one atomic operation. A writer is always such an access. A reader that
+//! finds another there goes on a list, and needs the latch to leave it too.
+//!
+//! The flags are set only under the latch, so no thread that holds it can miss an open access. The
+//! latch and the flags are read with acquire and cleared with release, so an access that has signed
+//! out happens before any that signs in later.
 
 use std::cell::Cell;
 use std::panic::Location;
 
-use smallvec::SmallVec;
-
 use super::fault::{Access, AccessKind, Fault};
 use crate::shared::{Summary, Table, reentry};
-use crate::sync::atomic::{AtomicU8, Ordering};
+use crate::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use crate::sync::{UnsafeCell, thread, thread_local};
 
 /// Go's value for the flag.
-pub(super) const HASH_WRITING: u8 = 4;
-const LATCH: u8 = 0x80;
+const HASH_WRITING: u8 = 4;
+/// The flags while the ledger's first access is a read.
+const READING: u8 = 1;
 
 /// A table that refuses overlapping accesses.
 pub(super) struct Flagged<K, V> {
+    latch: AtomicBool,
     flags: AtomicU8,
     ledger: UnsafeCell<Ledger>,
     table: UnsafeCell<Table<K, V>>,
@@ -36,14 +40,16 @@ unsafe impl<K: Send + Sync, V: Send + Sync> Sync for Flagged<K, V> {}
 
 #[derive(Default)]
 struct Ledger {
-    /// A line outlives its access, so that a thread that comes back need not name itself again.
-    lines: SmallVec<[Line; 1]>,
+    /// The access that set the flags. It stays when they are cleared, so that a thread that comes
+    /// back need not name itself again.
+    first: Option<Line>,
+    /// The open reads that found the flags set.
+    others: Vec<Line>,
     catchers: usize,
     caught: Option<Box<Fault>>,
 }
 
 struct Line {
-    open: bool,
     thread_number: u64,
     access: Access,
 }
@@ -54,12 +60,14 @@ pub(super) struct Caught;
 /// Signs an access out when dropped.
 struct Claim<'a, K, V> {
     cell: &'a Flagged<K, V>,
-    line: usize,
+    is_first: bool,
 }
 
 impl<K, V> Flagged<K, V> {
+    #[inline]
     pub(super) fn new(table: Table<K, V>) -> Self {
         Self {
+            latch: AtomicBool::new(false),
             flags: AtomicU8::new(0),
             ledger: UnsafeCell::new(Ledger::default()),
             summary: Summary::of(&table),
@@ -98,23 +106,23 @@ impl<K, V> Flagged<K, V> {
             .with_mut(|table| write(Publish(unsafe { &mut *table }, &self.summary).0))
     }
 
-    /// The flags byte as Go would show it.
-    pub(super) fn flags(&self) -> u8 {
-        self.latched(|flags, _| *flags)
+    /// Whether `hashWriting` is set.
+    pub(super) fn is_writing(&self) -> bool {
+        self.flags.load(Ordering::Acquire) == HASH_WRITING
     }
 
     /// Makes faults unwind until the matching [`stop_catching`](Self::stop_catching).
     pub(super) fn start_catching(&self) {
         #[cfg(loom)]
         CATCHING.with(|depth| depth.set(depth.get() + 1));
-        self.latched(|_, ledger| ledger.catchers += 1);
+        self.latched(|ledger| ledger.catchers += 1);
     }
 
     /// Returns the first fault since catching began.
     pub(super) fn stop_catching(&self) -> Option<Fault> {
         #[cfg(loom)]
         CATCHING.with(|depth| depth.set(depth.get() - 1));
-        let caught = self.latched(|_, ledger| {
+        let caught = self.latched(|ledger| {
             ledger.catchers -= 1;
             if ledger.catchers == 0 {
                 ledger.caught.take()
@@ -125,23 +133,20 @@ impl<K, V> Flagged<K, V> {
         caught.map(|fault| *fault)
     }
 
-    /// Runs `edit`, which must be brief and must not unwind, on the flags and the ledger.
+    /// Runs `edit`, which must be brief and must not unwind, on the ledger.
     #[inline]
-    fn latched<R>(&self, edit: impl FnOnce(&mut u8, &mut Ledger) -> R) -> R {
-        let mut flags = self.flags.swap(LATCH, Ordering::Acquire);
-        if flags == LATCH {
-            flags = self.wait_for_latch();
+    fn latched<R>(&self, edit: impl FnOnce(&mut Ledger) -> R) -> R {
+        if self.latch.swap(true, Ordering::Acquire) {
+            self.wait_for_latch();
         }
-        // SAFETY: only the thread that swapped the latch in reaches the ledger.
-        let result = self
-            .ledger
-            .with_mut(|ledger| edit(&mut flags, unsafe { &mut *ledger }));
-        self.flags.store(flags, Ordering::Release);
+        // SAFETY: only the thread that set the latch reaches the ledger.
+        let result = self.ledger.with_mut(|ledger| edit(unsafe { &mut *ledger }));
+        self.latch.store(false, Ordering::Release);
         result
     }
 
     #[cold]
-    fn wait_for_latch(&self) -> u8 {
+    fn wait_for_latch(&self) {
         let backoff = crossbeam_utils::Backoff::new();
         loop {
             if cfg!(loom) {
@@ -149,9 +154,8 @@ impl<K, V> Flagged<K, V> {
             } else {
                 backoff.snooze()
             }
-            match self.flags.swap(LATCH, Ordering::Acquire) {
-                LATCH => {}
-                flags => return flags,
+            if !self.latch.swap(true, Ordering::Acquire) {
+                return;
             }
         }
     }
@@ -160,30 +164,83 @@ impl<K, V> Flagged<K, V> {
     #[track_caller]
     fn claim(&self, kind: AccessKind, site: &'static Location<'static>) -> Claim<'_, K, V> {
         let me = thread_number();
+        let signed_in = self.latched(|ledger| {
+            let alone = self.flags.load(Ordering::Acquire) == 0 && ledger.others.is_empty();
+            let Some(line) = ledger
+                .first
+                .as_mut()
+                .filter(|line| line.thread_number == me && alone)
+            else {
+                return false;
+            };
+            (line.access.kind, line.access.site) = (kind, site);
+            self.set_flags(kind);
+            true
+        });
+        Claim {
+            is_first: signed_in || self.sign_in_by_name(kind, site),
+            cell: self,
+        }
+    }
+
+    /// Signs in a thread that is new here or is not alone, and tells whether it set the flags.
+    #[cold]
+    #[track_caller]
+    fn sign_in_by_name(&self, kind: AccessKind, site: &'static Location<'static>) -> bool {
         let writes = kind == AccessKind::Write;
-        let outcome = self.latched(|flags, ledger| {
-            if *flags & HASH_WRITING != 0 || writes && ledger.lines.iter().any(|line| line.open) {
-                return Err(ledger.refusal(me, kind, site));
+        let thread = thread::current();
+        let line = Line {
+            thread_number: thread_number(),
+            access: Access { kind, thread, site },
+        };
+        let outcome = self.latched(|ledger| {
+            let flags = self.flags.load(Ordering::Acquire);
+            if flags == HASH_WRITING || writes && (flags != 0 || !ledger.others.is_empty()) {
+                return Err(ledger.refusal(flags, line));
             }
-            *flags |= if writes { HASH_WRITING } else { 0 };
-            Ok(ledger.sign_in(me, kind, site))
+            if flags == 0 {
+                ledger.first = Some(line);
+                self.set_flags(kind);
+            } else {
+                ledger.others.push(line);
+            }
+            Ok(flags == 0)
         });
         match outcome {
-            Ok(line) => Claim { cell: self, line },
+            Ok(is_first) => is_first,
             Err(Refusal::Reentry { holds_write }) => reentry::refuse(writes, holds_write),
             Err(Refusal::Caught) => std::panic::resume_unwind(Box::new(Caught)),
             Err(Refusal::Fatal(fault)) => fault.throw(),
         }
+    }
+
+    /// The caller holds the latch, whose release shows this to the next thread that takes it.
+    #[inline]
+    fn set_flags(&self, kind: AccessKind) {
+        let writes = kind == AccessKind::Write;
+        let flags = if writes { HASH_WRITING } else { READING };
+        self.flags.store(flags, Ordering::Relaxed);
+    }
+
+    /// A thread's accesses nest, so the one that ends is its latest.
+    #[cold]
+    fn leave_others(&self) {
+        let me = thread_number();
+        self.latched(|Ledger { others, .. }| {
+            let own = others.iter().rposition(|line| line.thread_number == me);
+            own.map(|at| others.remove(at))
+        });
     }
 }
 
 impl<K, V> Drop for Claim<'_, K, V> {
     #[inline]
     fn drop(&mut self) {
-        self.cell.latched(|flags, ledger| {
-            *flags &= !HASH_WRITING;
-            ledger.lines[self.line].open = false;
-        });
+        if self.is_first {
+            self.cell.flags.store(0, Ordering::Release);
+        } else {
+            self.cell.leave_others();
+        }
     }
 }
 
@@ -194,61 +251,20 @@ enum Refusal {
 }
 
 impl Ledger {
-    #[inline]
-    fn sign_in(&mut self, me: u64, kind: AccessKind, site: &'static Location<'static>) -> usize {
-        let own_line = self
-            .lines
-            .iter()
-            .position(|line| !line.open && line.thread_number == me);
-        let at = own_line.unwrap_or_else(|| self.new_line(me));
-        let line = &mut self.lines[at];
-        (line.open, line.access.kind, line.access.site) = (true, kind, site);
-        at
-    }
-
-    #[cold]
-    fn new_line(&mut self, me: u64) -> usize {
-        let access = Access {
-            kind: AccessKind::Read,
-            thread: thread::current(),
-            site: Location::caller(),
-        };
-        let line = Line {
-            open: false,
-            thread_number: me,
-            access,
-        };
-        let at = self
-            .lines
-            .iter()
-            .position(|line| !line.open)
-            .unwrap_or(self.lines.len());
-        match self.lines.get_mut(at) {
-            Some(closed) => *closed = line,
-            None => self.lines.push(line),
-        }
-        at
-    }
-
-    #[cold]
-    fn refusal(&mut self, me: u64, kind: AccessKind, site: &'static Location<'static>) -> Refusal {
-        let open = self.lines.iter().filter(|line| line.open);
+    fn refusal(&mut self, flags: u8, second: Line) -> Refusal {
+        let is_own = |line: &&Line| line.thread_number == second.thread_number;
+        let open = self.first.iter().filter(|_| flags != 0).chain(&self.others);
         let line = open
-            .max_by_key(|line| line.thread_number == me)
+            .max_by_key(is_own)
             .expect("a conflict has an open line");
-        if line.thread_number == me {
+        if is_own(&line) {
             return Refusal::Reentry {
-                holds_write: line.access.kind == AccessKind::Write,
+                holds_write: flags == HASH_WRITING,
             };
         }
-        let second = Access {
-            kind,
-            thread: thread::current(),
-            site,
-        };
         let fault = Box::new(Fault {
             first: line.access.clone(),
-            second,
+            second: second.access,
         });
         if self.catchers == 0 || !may_unwind() {
             return Refusal::Fatal(fault);

@@ -79,10 +79,7 @@ impl<K, V, S> RacyMap<K, V, S> {
     /// Whether `hashWriting` is set now. It never faults.
     #[must_use]
     pub fn is_writing(&self) -> bool {
-        self.0
-            .table
-            .as_ref()
-            .is_some_and(|table| table.flags() & flag::HASH_WRITING != 0)
+        self.0.table.as_ref().is_some_and(Flagged::is_writing)
     }
 
     /// The map's size and state of growth. This counts as a read.
@@ -232,6 +229,12 @@ impl<K, V, S> From<Map<K, V, S>> for RacyMap<K, V, S> {
             table: Some(Flagged::new(map.table)),
             hasher: map.hasher,
         }))
+    }
+}
+
+impl<K: Hash + Eq, V, S: BuildHasher + Default> FromIterator<(K, V)> for RacyMap<K, V, S> {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        Map::from_iter(entries).into()
     }
 }
 

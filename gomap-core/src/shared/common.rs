@@ -1,8 +1,8 @@
 //! The constructors and standard traits that all four shared maps have.
 
-use std::hash::Hash;
 use std::ops::ControlFlow;
 
+use super::{Locked, Purpose};
 use crate::ConcurrentMap;
 
 /// A map that generic code can make with a size hint.
@@ -12,21 +12,23 @@ pub trait Presize {
 }
 
 /// Whether two maps hold the same entries.
-pub fn same_entries<K: Hash + Eq, V: PartialEq, M: ConcurrentMap<K, V>>(a: &M, b: &M) -> bool {
+pub fn same_entries<M: Locked<Value: PartialEq>>(a: &M, b: &M) -> bool {
     // One order of nesting, so that `a == b` and `b == a` cannot deadlock each other.
     let (outer, inner) = if std::ptr::from_ref(a) < std::ptr::from_ref(b) {
         (a, b)
     } else {
         (b, a)
     };
-    let find_difference = |key: &K, value: &V| match inner.view(key, |other| other == value) {
-        Some(true) => ControlFlow::Continue(()),
-        _ => ControlFlow::Break(()),
+    let find_difference = |table: &_| match inner.includes(table) {
+        true => ControlFlow::Continue(()),
+        false => ControlFlow::Break(()),
     };
-    outer.len() == inner.len() && outer.try_for_each(find_difference).is_continue()
+    let purpose = Purpose::Range(std::panic::Location::caller());
+    outer.count() == inner.count() && outer.read_each(purpose, find_difference).is_continue()
 }
 
 /// Inserts entries in batches, so that a long iterator is never held in memory whole.
+#[inline]
 #[track_caller]
 pub fn extend<K, V>(map: &impl ConcurrentMap<K, V>, entries: impl IntoIterator<Item = (K, V)>) {
     const BATCH: usize = 4096;
@@ -98,13 +100,13 @@ pub fn deserialize<
 #[cfg(feature = "serde")]
 pub fn serialize<M, T>(map: &M, serializer: T) -> Result<T::Ok, T::Error>
 where
-    M: super::Locked<Key: serde::Serialize, Value: serde::Serialize>,
+    M: Locked<Key: serde::Serialize, Value: serde::Serialize>,
     T: serde::Serializer,
 {
     use serde::ser::SerializeMap;
 
     map.read_all(
-        super::Purpose::Range(std::panic::Location::caller()),
+        Purpose::Range(std::panic::Location::caller()),
         |tables, _| {
             let mut output =
                 serializer.serialize_map(Some(tables.iter().map(|table| table.len()).sum()))?;
@@ -117,13 +119,13 @@ where
 }
 
 /// Gives a shared map its constructors and standard traits, from `with_capacity_and_hasher` and
-/// its `ConcurrentMap` implementation. `Clone` and `Serialize` are left to the map.
+/// its `ConcurrentMap` implementation. `Clone`, `FromIterator`, `PartialEq` and
+/// `Serialize` are left to the map.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! common_map_items {
     ($map:ident) => {
         const _: () = {
-            use ::std::hash::{BuildHasher, Hash};
             use $crate::ConcurrentMap;
             use $crate::shared::Presize;
 
@@ -180,17 +182,6 @@ macro_rules! common_map_items {
                 }
             }
 
-            impl<K: Hash + Eq, V: PartialEq, S> PartialEq for $map<K, V, S>
-            where
-                Self: ConcurrentMap<K, V>,
-            {
-                fn eq(&self, other: &Self) -> bool {
-                    $crate::shared::same_entries(self, other)
-                }
-            }
-
-            impl<K: Hash + Eq, V: Eq, S> Eq for $map<K, V, S> where Self: ConcurrentMap<K, V> {}
-
             impl<K, V, S> Extend<(K, V)> for $map<K, V, S>
             where
                 Self: ConcurrentMap<K, V>,
@@ -211,21 +202,9 @@ macro_rules! common_map_items {
                 }
             }
 
-            impl<K, V, S: BuildHasher + Default> FromIterator<(K, V)> for $map<K, V, S>
-            where
-                Self: ConcurrentMap<K, V>,
-            {
-                fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-                    let entries = entries.into_iter();
-                    let map = Self::presized(entries.size_hint().0);
-                    $crate::shared::extend(&map, entries);
-                    map
-                }
-            }
-
             impl<K, V, const N: usize> From<[(K, V); N]> for $map<K, V>
             where
-                Self: ConcurrentMap<K, V>,
+                Self: FromIterator<(K, V)>,
             {
                 fn from(entries: [(K, V); N]) -> Self {
                     entries.into_iter().collect()
@@ -262,12 +241,23 @@ macro_rules! common_map_items {
     };
 }
 
-/// Like `common_map_items`, with `Serialize`, for a map that implements `Locked`.
+/// Like `common_map_items`, with `PartialEq` and `Serialize`, for a map that implements `Locked`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! locked_map_items {
     ($map:ident) => {
         $crate::common_map_items!($map);
+
+        impl<K, V: PartialEq, S> PartialEq for $map<K, V, S>
+        where
+            Self: $crate::shared::Locked<Key = K, Value = V>,
+        {
+            fn eq(&self, other: &Self) -> bool {
+                $crate::shared::same_entries(self, other)
+            }
+        }
+
+        impl<K, V: Eq, S> Eq for $map<K, V, S> where Self: $crate::shared::Locked<Key = K, Value = V> {}
 
         #[cfg(feature = "serde")]
         impl<K: ::serde::Serialize, V: ::serde::Serialize, S> ::serde::Serialize for $map<K, V, S>

@@ -12,6 +12,9 @@ use super::{Intent, Place, Table, after_dropping, looking_ahead, pipeline, rehas
 use crate::ConcurrentMap;
 use crate::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
+/// A table of no more entries is likely to be in cache, where prefetching only costs.
+const IN_CACHE: usize = 2048;
+
 type TableOf<M> = Table<<M as Locked>::Key, <M as Locked>::Value>;
 
 /// Why a table is being read, which decides the words of a fault.
@@ -38,6 +41,12 @@ pub trait Locked: Sized {
 
     /// The number of entries, with no lock.
     fn count(&self) -> usize;
+
+    /// Whether there is any entry, with no lock.
+    #[inline]
+    fn has_entries(&self) -> bool {
+        self.count() > 0
+    }
 
     /// [`Table::sweeps`] for the whole map, with no lock.
     fn sweeps(&self) -> u32;
@@ -106,12 +115,21 @@ pub trait Locked: Sized {
     #[track_caller]
     fn read_each<B>(
         &self,
+        purpose: Purpose,
         mut read: impl FnMut(&TableOf<Self>) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
-        self.read_all(
-            Purpose::Range(std::panic::Location::caller()),
-            |tables, _| read(tables[0]),
-        )
+        self.read_all(purpose, |tables, _| read(tables[0]))
+    }
+
+    /// Whether the map holds every entry of `other`.
+    fn includes(&self, other: &TableOf<Self>) -> bool
+    where
+        Self::Value: PartialEq,
+    {
+        self.read_all(Purpose::Lookup, |tables, hasher| {
+            let mut entries = other.iter_in_place();
+            entries.all(|entry| holds(tables[0], hasher.hash_one(entry.0), entry))
+        })
     }
 
     /// Gives a range more keys. Returns false at the end.
@@ -135,6 +153,10 @@ pub trait Locked: Sized {
         read: impl Fn(&TableOf<Self>, u64, &Self::Key) -> Option<R>,
     ) -> Vec<Option<R>> {
         self.read_all(Purpose::Lookup, |tables, hasher| {
+            if tables[0].len() <= IN_CACHE {
+                let read = |key| read(tables[0], hasher.hash_one(key), key);
+                return keys.iter().map(read).collect();
+            }
             let start = |key| hash_and_prefetch(tables[0], hasher, key, Intent::Read);
             looking_ahead(keys, start, |key, hash| read(tables[0], hash, key)).collect()
         })
@@ -161,6 +183,13 @@ pub trait Locked: Sized {
             );
         });
     }
+}
+
+/// Whether `table` has this key, whose hash is given, with an equal value.
+#[inline]
+pub fn holds<K: Eq, V: PartialEq>(table: &Table<K, V>, hash: u64, (key, value): (&K, &V)) -> bool {
+    let found = table.find(hash, |stored| key == stored);
+    found.is_some_and(|(_, stored)| stored == value)
 }
 
 #[inline]
@@ -232,9 +261,14 @@ pub fn removed_by<K: Eq, V>(
     mut keep: impl FnMut(&K, &mut V) -> bool,
     removed: &mut Vec<(K, V)>,
 ) {
-    let entries = table.extract_if(|key, value| !keep(key, value));
+    let most = table.len();
+    let mut entries = table.extract_if(|key, value| !keep(key, value));
     if std::mem::needs_drop::<(K, V)>() {
-        removed.extend(entries)
+        let Some(first) = entries.next() else { return };
+        // Growing the list from nothing would cost as much as the removals.
+        removed.reserve(most.min((32 << 10) / size_of::<(K, V)>().max(1)));
+        removed.push(first);
+        removed.extend(entries);
     } else {
         entries.for_each(drop)
     }
@@ -385,6 +419,11 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
         self.count()
     }
 
+    #[inline]
+    fn is_empty(&self) -> bool {
+        !self.has_entries()
+    }
+
     fn clear(&self) {
         self.write_each(|table, _| {
             if std::mem::needs_drop::<(K, V)>() && !table.is_empty() {
@@ -420,7 +459,10 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
 
     #[inline]
     fn try_for_each<B>(&self, mut visit: impl FnMut(&K, &V) -> ControlFlow<B>) -> ControlFlow<B> {
-        self.read_each(|table| table.iter().try_for_each(|(key, value)| visit(key, value)))
+        let purpose = Purpose::Range(std::panic::Location::caller());
+        self.read_each(purpose, |table| {
+            table.iter().try_for_each(|(key, value)| visit(key, value))
+        })
     }
 
     fn deep_clone(&self) -> Self

@@ -13,7 +13,7 @@ pub mod reentry;
 pub use batch::{LOOKAHEAD, looking_ahead, pipeline};
 pub use common::*;
 pub(crate) use locked::retain_with;
-pub use locked::{Locked, Purpose, Summary, removed_by};
+pub use locked::{Locked, Purpose, Summary, holds, removed_by};
 pub use once::OnceBox;
 pub use range::{Iter, Keys, Progress};
 
@@ -61,6 +61,12 @@ pub fn parts<K, V, S>(map: &Map<K, V, S>) -> (&Table<K, V>, &S) {
 #[inline]
 pub fn parts_mut<K, V, S>(map: &mut Map<K, V, S>) -> (&mut Table<K, V>, &S) {
     (&mut map.table, &map.hasher)
+}
+
+/// Like [`parts`], by value.
+#[inline]
+pub fn into_parts<K, V, S>(map: Map<K, V, S>) -> (Table<K, V>, S) {
+    (map.table, map.hasher)
 }
 
 /// The map made of a table and the hasher that filled it.

@@ -1,6 +1,7 @@
 //! The iterators of the lock-based maps, which lock for one step at a time.
 
 use std::iter::FusedIterator;
+use std::ops::ControlFlow;
 use std::panic::Location;
 
 use super::{Cursor, Locked, Pending, Purpose};
@@ -13,7 +14,14 @@ pub struct Progress<K, T> {
     pub tables: Option<std::ops::Range<usize>>,
     /// Names the call that began the range.
     pub purpose: Purpose,
-    ended: bool,
+    stage: Stage,
+}
+
+#[derive(PartialEq)]
+enum Stage {
+    Fresh,
+    Open,
+    Ended,
 }
 
 impl<K: std::hash::Hash + Eq + Clone, T> Progress<K, T> {
@@ -23,13 +31,27 @@ impl<K: std::hash::Hash + Eq + Clone, T> Progress<K, T> {
             cursor: Cursor::default(),
             tables: None,
             purpose: Purpose::Range(Location::caller()),
-            ended: false,
+            stage: Stage::Fresh,
         }
     }
 
     #[inline]
     fn next<M: Locked<Key = K>>(&mut self, map: &M, item: fn(&M::Value) -> T) -> Option<(K, T)> {
-        while !self.ended {
+        if self.stage == Stage::Fresh {
+            let first = map.read_each(self.purpose, |table| match table.iter().next() {
+                Some(entry) => ControlFlow::Break(self.cursor.open_with(entry, item)),
+                None => ControlFlow::Continue(()),
+            });
+            self.stage = if first.is_break() {
+                Stage::Open
+            } else {
+                Stage::Ended
+            };
+            if let ControlFlow::Break(Some(first)) = first {
+                return Some(first);
+            }
+        }
+        while self.stage == Stage::Open {
             match self.cursor.pop(map.sweeps()) {
                 Some(Pending::Key(key)) => {
                     let found = map.read_key(&key, self.purpose, |table, hash| {
@@ -46,7 +68,8 @@ impl<K: std::hash::Hash + Eq + Clone, T> Progress<K, T> {
                     map.read_key(&key, self.purpose, |_, _| ());
                     return Some((key, found));
                 }
-                None => self.ended = !map.refill(self, item),
+                None if map.refill(self, item) => {}
+                None => self.stage = Stage::Ended,
             }
         }
         None

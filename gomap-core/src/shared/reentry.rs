@@ -18,6 +18,8 @@ const HAS_EARLIER: usize = 2;
 thread_local! {
     /// The latest note, or 0. Outside nested calls this is all that is touched.
     static LATEST: Cell<usize> = const { Cell::new(0) };
+    /// The only earlier note, or 0 if they are in the list. A call on a second map needs no list.
+    static OUTER: Cell<usize> = const { Cell::new(0) };
     /// It has no destructor, so that maps work while a thread's locals are being destroyed.
     static EARLIER: RefCell<ManuallyDrop<SmallVec<[usize; 8]>>> = const { RefCell::new(ManuallyDrop::new(SmallVec::new_const())) };
 }
@@ -97,6 +99,7 @@ fn address<T>(identity: &T) -> usize {
 fn with_notes<R>(edit: impl FnOnce(&mut SmallVec<[usize; 8]>) -> R) -> R {
     EARLIER.with(|earlier| {
         let notes = &mut **earlier.borrow_mut();
+        notes.extend(Some(OUTER.with(Cell::take)).filter(|note| *note != 0));
         notes.push(LATEST.with(Cell::get) & !HAS_EARLIER);
         let result = edit(notes);
         let last = notes.pop().unwrap_or(0);
@@ -117,6 +120,18 @@ fn with_notes<R>(edit: impl FnOnce(&mut SmallVec<[usize; 8]>) -> R) -> R {
 #[cold]
 #[track_caller]
 fn enter_another(note: usize) -> bool {
+    let latest = LATEST.with(Cell::get);
+    if latest & HAS_EARLIER != 0 || (latest ^ note) & !WRITING == 0 {
+        return enter_listed(note);
+    }
+    OUTER.with(|outer| outer.set(latest));
+    LATEST.with(|latest| latest.set(note | HAS_EARLIER));
+    false
+}
+
+#[inline(never)]
+#[track_caller]
+fn enter_listed(note: usize) -> bool {
     let outcome = with_notes(|notes| {
         let held = notes
             .iter()
@@ -136,6 +151,15 @@ fn enter_another(note: usize) -> bool {
 
 #[cold]
 fn leave_one_of_several(note: usize) {
+    if LATEST.with(Cell::get) == note | HAS_EARLIER && OUTER.with(Cell::get) != 0 {
+        LATEST.with(|latest| latest.set(OUTER.with(Cell::take)));
+    } else {
+        leave_listed(note);
+    }
+}
+
+#[inline(never)]
+fn leave_listed(note: usize) {
     with_notes(|notes| {
         if let Some(at) = notes.iter().rposition(|held| *held == note) {
             notes.remove(at);

@@ -54,6 +54,12 @@ impl Array {
         self.main.is_mapped()
     }
 
+    /// Has the OS back the 2^B buckets with pages now.
+    #[inline]
+    pub(super) fn prefault(&self, bucket: Layout) {
+        self.main.prefault(self.len() * bucket.size());
+    }
+
     /// Hands out a zeroed overflow bucket. It never unwinds.
     #[inline]
     pub(super) fn overflow_bucket(&mut self, bucket: Layout) -> NonNull<u8> {

@@ -58,6 +58,14 @@ impl Block {
         self.mapping.is_some()
     }
 
+    /// Has the OS back the first `bytes` with pages now. It changes no byte.
+    #[inline]
+    pub(super) fn prefault(&self, bytes: usize) {
+        if let Some(mapping) = &self.mapping {
+            mapping.prefault(bytes);
+        }
+    }
+
     /// The bytes that have not been given back.
     pub(super) fn held(&self) -> usize {
         self.size()
@@ -119,6 +127,12 @@ mod os {
             self.released
         }
 
+        /// Where the OS cannot, the pages come one fault at a time.
+        pub fn prefault(&self, _bytes: usize) {
+            #[cfg(target_os = "linux")]
+            let _ = (self.pages).advise_range(memmap2::Advice::PopulateWrite, 0, _bytes);
+        }
+
         /// # Safety
         /// The next `bytes` lie in the mapping, and nothing reads them again.
         pub unsafe fn release(&mut self, bytes: usize) {
@@ -144,6 +158,10 @@ mod os {
         }
 
         pub fn released(&self) -> usize {
+            match *self {}
+        }
+
+        pub fn prefault(&self, _: usize) {
             match *self {}
         }
 

@@ -75,6 +75,7 @@ impl<K, V> Table<K, V> {
     }
 
     /// Empties the table and keeps its array.
+    #[inline]
     pub fn drain(&mut self) -> Drain<'_, K, V> {
         if self.count == 0 {
             return Drain {
@@ -122,6 +123,7 @@ impl<K, V> IntoIterator for Table<K, V> {
     type Item = (K, V);
     type IntoIter = IntoIter<K, V>;
 
+    #[inline]
     fn into_iter(self) -> IntoIter<K, V> {
         self.into_walk(Self::random_walk)
     }
@@ -160,6 +162,7 @@ impl<K, V> IntoIter<K, V> {
 }
 
 impl<K, V> Drop for IntoIter<K, V> {
+    #[inline]
     fn drop(&mut self) {
         let store = self.reclaim_store();
         self.walk.follow(store.as_deref().map(NonNull::from));
@@ -169,6 +172,7 @@ impl<K, V> Drop for IntoIter<K, V> {
 }
 
 impl<K, V> Drop for Drain<'_, K, V> {
+    #[inline]
     fn drop(&mut self) {
         let entries = &mut self.entries;
         // SAFETY: the iterator owns the entries, and the array is wiped before it is used again.
@@ -237,6 +241,7 @@ impl<K, V> Default for IterMut<'_, K, V> {
 }
 
 impl<K, V> Default for IntoIter<K, V> {
+    #[inline]
     fn default() -> Self {
         Table::new().into_iter()
     }

@@ -32,7 +32,8 @@ mod write;
 use std::marker::PhantomData;
 
 use array::Array;
-use bucket::{Bucket, CELLS, Cell};
+pub(crate) use bucket::CELLS;
+use bucket::{Bucket, Cell};
 pub use error::TryReserveError;
 pub use hint::{Hint, Intent, prefetch};
 pub use iter::{Drain, ExtractIf, IntoIter, Iter, IterMut};
@@ -170,6 +171,7 @@ impl<K, V> Table<K, V> {
     }
 
     /// How many entries fit before the next doubling.
+    #[inline]
     #[must_use]
     pub fn capacity(&self) -> usize {
         let never_sized = self.store.is_none() && self.flags & HINTED == 0;
@@ -292,6 +294,7 @@ impl<K, V> Table<K, V> {
     }
 
     /// Visits every entry of every chain that can hold a hash whose low `bits` are `class`.
+    #[inline]
     pub(crate) fn visit_class<'a>(
         &'a self,
         class: usize,
@@ -321,6 +324,9 @@ impl<K, V> Table<K, V> {
                 }
             }
         };
+        if bits == self.b && self.flags & GROWING == 0 {
+            return visit_chain(self.head_for(class as u64));
+        }
         let groups = 1 << self.class_bits();
         for group in (class & (groups - 1)..groups).step_by(1 << bits) {
             match self.unevacuated(group as u64) {

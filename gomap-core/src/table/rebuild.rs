@@ -8,8 +8,13 @@ use super::{
 
 impl<K, V> Table<K, V> {
     /// Removes every entry and keeps B. Like Go, it leaves an empty table exactly as it is.
+    #[inline]
     pub fn clear(&mut self) {
-        self.drain();
+        match self.count {
+            0 => {}
+            _ if Self::ENTRIES_NEED_DROP => drop(self.drain()),
+            _ => self.forget_entries(),
+        }
     }
 
     /// Moves the entries to a table of their own, so that the caller can drop them later. This
@@ -60,6 +65,7 @@ impl<K, V> Table<K, V> {
     ///
     /// # Errors
     /// If there is not that much memory. The table is then unchanged.
+    #[inline]
     pub fn try_reserve(
         &mut self,
         additional: usize,
@@ -73,6 +79,15 @@ impl<K, V> Table<K, V> {
             self.resize(b_for(wanted), rehash)
         } else {
             Ok(())
+        }
+    }
+
+    /// Asks the OS for all of the array's pages now, if `coming` entries will touch most of them.
+    /// One request is cheaper than a fault for each page, or two if the page is read first.
+    #[inline]
+    pub(crate) fn prefault(&self, coming: usize) {
+        if let Some(store) = self.store.as_deref().filter(|_| coming > self.mask / 4) {
+            store.current.prefault(Bucket::<K, V>::LAYOUT);
         }
     }
 
@@ -109,6 +124,7 @@ impl<K, V> Table<K, V> {
         // Its count stays 0 until the end, so if `rehash` unwinds it drops none of its copies.
         let mut resized = Self::new();
         resized.install(Array::try_new(b, Bucket::<K, V>::LAYOUT)?);
+        resized.prefault(self.count);
         let bits = self.class_bits();
         for class in 0..u64::from(self.count > 0) << bits {
             // SAFETY: the cell is filled, and the target is an empty cell of the new array.
@@ -136,6 +152,7 @@ impl<K: Clone, V: Clone> Clone for Table<K, V> {
         }
         let layout = Bucket::<K, V>::LAYOUT;
         copy.install(Array::new(self.b, layout));
+        copy.prefault(self.count);
         copy.noverflow = self.noverflow;
         let Some(Store {
             current,
@@ -175,6 +192,17 @@ unsafe fn clone_chains<K: Clone, V: Clone>(
     first: usize,
     count: &mut usize,
 ) {
+    /// Counts in a register, and adds that up even if a `clone` panics.
+    struct Tally<'a>(usize, &'a mut usize);
+
+    impl Drop for Tally<'_> {
+        #[inline]
+        fn drop(&mut self) {
+            *self.1 += self.0;
+        }
+    }
+
+    let mut landed = Tally(0, count);
     for index in first..target.len() {
         // SAFETY: the index is in both arrays, and only empty cells are filled.
         unsafe {
@@ -188,7 +216,7 @@ unsafe fn clone_chains<K: Clone, V: Clone>(
                     let (key, value) = from.cell(at).pair();
                     to.cell(at)
                         .fill(tophashes.get(at), key.clone(), value.clone());
-                    *count += 1;
+                    landed.0 += 1;
                 }
                 to.set_tophashes(tophashes);
                 let Some(next) = from.overflow() else { break };

@@ -98,7 +98,7 @@ impl<K, V> Table<K, V> {
     }
 
     /// A walk from a random bucket and cell, as Go's `range` makes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn random_walk(&self) -> Walk<K, V> {
         self.walk_from(if self.count > 1 {
             crate::sync::random()
@@ -107,19 +107,24 @@ impl<K, V> Table<K, V> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn walk_from(&self, random: u64) -> Walk<K, V> {
         let first_bucket = self.index_of(random);
         let first_cell = (random >> 61) as u32;
         let run = if self.count == 0 {
             Run::new(self.buckets, 0, 0)
+        } else if self.mask == 0 {
+            // One bucket needs no loop to load its window, so a small map starts fast.
+            // SAFETY: a table with entries has allocated.
+            let cells = u64::from(unsafe { self.buckets.tophashes() }.full().0);
+            Run {
+                cells: cells.rotate_right(first_cell),
+                ..Run::new(self.buckets, 0, first_cell)
+            }
         } else {
-            // SAFETY: a table with entries has allocated, and the index is below 2^b.
-            Run::new(
-                unsafe { self.buckets.add(first_bucket) },
-                (1 << self.b) - first_bucket,
-                first_cell,
-            )
+            // SAFETY: a table with a mask has allocated, and the index is at most the mask.
+            let start = unsafe { self.buckets.add(first_bucket) };
+            Run::new(start, self.mask + 1 - first_bucket, first_cell)
         };
         Walk {
             run,
