@@ -75,7 +75,12 @@ impl<K, V> Flagged<K, V> {
         }
     }
 
-    #[inline]
+    #[cold]
+    pub(super) fn stand_in() -> Box<Self> {
+        Box::new(Self::new(Table::new()))
+    }
+
+    #[inline(always)]
     #[track_caller]
     pub(super) fn read<R>(
         &self,
@@ -88,7 +93,7 @@ impl<K, V> Flagged<K, V> {
         self.table.with(|table| read(unsafe { &*table }))
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(super) fn write<R>(&self, write: impl FnOnce(&mut Table<K, V>) -> R) -> R {
         struct Publish<'a, K, V>(&'a mut Table<K, V>, &'a Summary);

@@ -124,7 +124,7 @@ impl<K, V, S> RacyMap<K, V, S> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn read<R>(&self, purpose: Purpose, read: impl FnOnce(&Table<K, V>) -> R) -> R {
         let (kind, site) = match purpose {
@@ -132,21 +132,26 @@ impl<K, V, S> RacyMap<K, V, S> {
             Purpose::Range(site) => (AccessKind::Iterate, site),
             Purpose::Clone => (AccessKind::Clone, Location::caller()),
         };
+        self.table(&mut None).read(kind, site, read)
+    }
+
+    /// The map's table or, for the nil map, an empty one that lasts for one call. With one table
+    /// to call on, a closure is inlined, and no large value is copied into it.
+    #[inline(always)]
+    fn table<'a>(&'a self, nowhere: &'a mut Option<Box<Flagged<K, V>>>) -> &'a Flagged<K, V> {
         match &self.0.table {
-            Some(table) => table.read(kind, site, read),
-            None => read(&Table::new()),
+            Some(table) => table,
+            None => nowhere.insert(Flagged::stand_in()),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     fn write<R>(&self, write: impl FnOnce(&mut Table<K, V>) -> R) -> R {
-        if let Some(table) = &self.0.table {
-            return table.write(write);
-        }
-        let mut nowhere = Table::new();
-        let result = write(&mut nowhere);
-        assert!(nowhere.is_empty(), "assignment to entry in nil map");
+        let mut nowhere = None;
+        let result = self.table(&mut nowhere).write(write);
+        let stays_empty = nowhere.is_none_or(|table| table.summary.count() == 0);
+        assert!(stays_empty, "assignment to entry in nil map");
         result
     }
 }
