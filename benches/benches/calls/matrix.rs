@@ -157,7 +157,8 @@ pub fn visit(plan: Plan, run: &mut Runner<'_>) {
             continue;
         }
         let run: &mut Runner<'_> = &mut |case, sides| {
-            if entries != LARGE || AT_LARGE.contains(&case.call) {
+            let is_spared = matches!(plan, Plan::Everything) && entries == LARGE;
+            if !is_spared || AT_LARGE.contains(&case.call) {
                 run(case, sides);
             }
         };
