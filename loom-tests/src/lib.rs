@@ -114,3 +114,10 @@ pub fn leak<T>(value: T) {
     let address = Box::into_raw(Box::new(value)).expose_provenance();
     LEAKED.lock().unwrap().push(address);
 }
+
+/// Runs the examples in the pages that use more than the core.
+#[cfg(all(doctest, not(loom)))]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/from-dashmap.md")]
+#[doc = include_str!("../../docs/sharded-map.md")]
+struct Manual;
