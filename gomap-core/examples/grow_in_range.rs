@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 
 use gomap_core::{ConcurrentMap, RacyMap};
 
-fn final_count(hint: usize) -> usize {
-    let map = RacyMap::with_capacity(hint);
-    map.insert_many(["a", "b", "c"].map(|key| (key.to_string(), true)));
+fn final_count() -> usize {
+    let map = RacyMap::from(["a", "b", "c"].map(|key| (key.to_string(), true)));
     for key in map.keys() {
         map.insert(key + "+", true);
     }
@@ -16,9 +15,6 @@ fn final_count(hint: usize) -> usize {
 
 /// Runs the program.
 pub fn main() {
-    // A range sees an added key only if it lands in a bucket that is still to come.
-    for hint in [0, 20] {
-        let counts: BTreeSet<_> = (0..200).map(|_| final_count(hint)).collect();
-        println!("hint {hint}: 200 runs ended with these counts: {counts:?}");
-    }
+    let counts: BTreeSet<_> = (0..200).map(|_| final_count()).collect();
+    println!("200 runs ended with these counts: {counts:?}");
 }

@@ -104,7 +104,13 @@ impl<K: Hash + Eq + Clone, T> Cursor<K, T> {
         K: 'a,
     {
         let classes = self.classes.get_or_insert_with(|| {
-            let bits = table.class_bits();
+            // A lone bucket is taken in two halves, so that keys which the loop adds may come, as
+            // they may in Go. A NaN has no hash to pick its half by.
+            let is_nan = |(a, b)| entry(a, b).is_some_and(|(key, _)| is_nan(key));
+            let bits = match table.class_bits() {
+                0 => u8::from(!table.iter_in_place().any(is_nan)),
+                bits => bits,
+            };
             Classes {
                 bits,
                 next: crate::sync::random() as usize,
@@ -116,7 +122,8 @@ impl<K: Hash + Eq + Clone, T> Cursor<K, T> {
         }
         self.sweeps = sweeps;
         let mask = (1 << classes.bits) - 1;
-        // In a table that has shrunk, a chain holds several classes. NaNs go with the first.
+        // In a table that has shrunk, or has one bucket, a chain holds several classes.
+        // NaNs go with the first.
         let merged = table.class_bits() < classes.bits;
         self.pending.reserve((self.wanted + CELLS).min(table.len()));
         while self.pending.len() < self.wanted && classes.left > 0 {

@@ -92,12 +92,9 @@ fn readers() {
 #[test]
 fn grow_in_range() {
     let lines = run("grow_in_range", examples::grow_in_range::main).succeeds();
-    let counts: Vec<_> = lines
-        .iter()
-        .map(|line| numbers(line.split_once('{').unwrap().1))
-        .collect();
-    assert!(counts.concat().iter().all(|&count| count >= 6), "{lines:?}");
-    assert!(counts[1].len() > 1, "{lines:?}");
+    let counts = numbers(lines[0].split_once('{').unwrap().1);
+    assert!(counts.iter().all(|&count| count >= 6), "{lines:?}");
+    assert!(counts.len() > 1, "{lines:?}");
 }
 
 #[test]
