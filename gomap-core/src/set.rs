@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use equivalent::Equivalent;
 
 use crate::ConcurrentMap;
-use crate::shared::{self, Presize};
+use crate::shared::{self, DefaultHashed, Presize};
 
 /// A set that threads share: any [`ConcurrentMap`] with `()` for values.
 ///
@@ -22,8 +22,8 @@ use crate::shared::{self, Presize};
 /// ```
 pub struct Set<K, M>(M, PhantomData<fn(K) -> K>);
 
-impl<K, M: Presize> Set<K, M> {
-    /// An empty set.
+impl<K, M: DefaultHashed> Set<K, M> {
+    /// An empty set with the default hasher. For another, use `default` or [`over`](Self::over).
     #[must_use]
     pub fn new() -> Self {
         Self::with_capacity(0)
@@ -116,7 +116,7 @@ impl<K, M: ConcurrentMap<K, ()>> Set<K, M> {
 
 impl<K, M: Presize> Default for Set<K, M> {
     fn default() -> Self {
-        Self::new()
+        Self::over(M::presized(0))
     }
 }
 

@@ -5,6 +5,9 @@ use std::ops::ControlFlow;
 use super::{Locked, Purpose};
 use crate::ConcurrentMap;
 
+/// A map with the default hasher. As a bound, it lets the compiler infer that hasher.
+pub trait DefaultHashed: Presize {}
+
 /// A map that generic code can make with a size hint.
 pub trait Presize {
     /// An empty map with room for `hint` entries.
@@ -161,6 +164,8 @@ macro_rules! common_map_items {
                     Self::with_capacity_and_hasher(hint, S::default())
                 }
             }
+
+            impl<K, V> $crate::shared::DefaultHashed for $map<K, V> {}
 
             impl<K, V, S: Default> Default for $map<K, V, S> {
                 #[inline]

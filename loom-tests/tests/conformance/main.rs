@@ -13,6 +13,15 @@ use std::hash::Hash;
 use gomap_core::ConcurrentMap;
 use loom_tests::Hashing;
 
+#[test]
+fn a_new_set_needs_no_type_annotation() {
+    let checked = gomap_checked::CheckedSet::new();
+    let sharded = gomap_sharded::ShardedSet::new();
+    let sync = gomap_sync::SyncSet::with_capacity(8);
+    assert!(checked.insert(1) && sharded.insert(1) && sync.insert(1));
+    assert!(checked.contains(&1) && sharded.contains(&1) && sync.contains(&1));
+}
+
 #[path = "."]
 mod racy {
     use super::*;
