@@ -28,7 +28,7 @@ mod traits;
 use std::hash::{BuildHasher, Hash};
 
 use gate::{Barred, Gate, PATIENCE};
-use gomap_core::shared::reentry::Inside;
+use gomap_core::shared::reentry::Name;
 use gomap_core::shared::sync::RecursiveRwLock;
 use gomap_core::shared::{self, Locked, Purpose, Summary, Table};
 pub use gomap_core::{ConcurrentMap, Entry, Equivalent, Map, OwningMap, RandomState, Set};
@@ -39,6 +39,7 @@ pub struct CheckedMap<K, V, S = RandomState> {
     map: RecursiveRwLock<Map<K, V, S>>,
     gate: Gate,
     summary: Summary,
+    name: Name,
 }
 
 /// A set behind one lock.
@@ -59,7 +60,7 @@ impl<K, V, S> CheckedMap<K, V, S> {
     #[inline]
     #[track_caller]
     pub fn read(&self) -> ReadGuard<'_, K, V, S> {
-        let inside = Inside::reading(&self.summary);
+        let inside = self.name.reading();
         let map = if inside.is_nested() {
             self.map.read()
         } else {
@@ -83,7 +84,7 @@ impl<K, V, S> CheckedMap<K, V, S> {
     #[inline]
     #[track_caller]
     pub fn write(&self) -> WriteGuard<'_, K, V, S> {
-        let inside = Inside::writing(&self.summary);
+        let inside = self.name.writing();
         let direct = self.gate.admits_writers().then(|| self.map.try_write());
         let map = direct.flatten().unwrap_or_else(|| {
             let patiently = || self.map.try_write_for(PATIENCE);
@@ -111,6 +112,7 @@ impl<K, V, S> From<Map<K, V, S>> for CheckedMap<K, V, S> {
             summary: Summary::of(shared::parts(&map).0),
             map: RecursiveRwLock::new(map),
             gate: Gate::default(),
+            name: Name::fresh(),
         }
     }
 }

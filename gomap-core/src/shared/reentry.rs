@@ -77,6 +77,47 @@ impl Inside {
     }
 }
 
+/// What stands for the address of a map that hands out guards. A leaked guard's note never ends,
+/// and must not be taken for one about the next map to lie there.
+#[derive(Debug)]
+pub struct Name(usize);
+
+impl Name {
+    /// A name of its own. Names count down from the top of the address space, where no map lies.
+    #[inline]
+    #[must_use]
+    pub fn fresh() -> Self {
+        use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+        const STEP: usize = (WRITING | HAS_EARLIER) + 1;
+        /// A thread takes many names at once, so that making a map rarely writes a shared line.
+        const BLOCK: usize = 256 * STEP;
+        static UNTAKEN: AtomicUsize = AtomicUsize::new(0);
+        std::thread_local! {
+            static LAST: Cell<usize> = const { Cell::new(0) };
+        }
+        if LAST.get().is_multiple_of(BLOCK) {
+            LAST.set(UNTAKEN.fetch_sub(BLOCK, Relaxed));
+        }
+        LAST.set(LAST.get().wrapping_sub(STEP));
+        Self(LAST.get())
+    }
+
+    /// Like [`Inside::reading`].
+    #[inline]
+    #[track_caller]
+    pub fn reading(&self) -> Inside {
+        Inside::enter(self.0)
+    }
+
+    /// Like [`Inside::writing`].
+    #[inline]
+    #[track_caller]
+    pub fn writing(&self) -> Inside {
+        Inside::enter(self.0 | WRITING)
+    }
+}
+
 impl Drop for Inside {
     #[inline]
     fn drop(&mut self) {

@@ -51,6 +51,22 @@ fn guards_may_be_dropped_in_any_order() {
 }
 
 #[test]
+fn a_leaked_guard_bars_its_own_map_and_no_other() {
+    let _watchdog = Watchdog::start();
+    let leaks: [fn(&Subject<u64, u64>); 2] = [
+        |map| std::mem::forget(map.read()),
+        |map| std::mem::forget(map.write()),
+    ];
+    for leak in leaks {
+        let mut map = Subject::default();
+        leak(&map);
+        let moved = std::mem::take(&mut map);
+        assert_eq!((map.insert(1, 1), map.get(&1)), (None, Some(1)));
+        assert!(!works(|| moved.clear()));
+    }
+}
+
+#[test]
 fn len_takes_no_lock_and_follows_a_write_guard() {
     let map = Subject::<u64, u64>::default();
     let mut guard = map.write();
