@@ -51,6 +51,9 @@ fn a_range_yields_each_nan_once_through_growing_and_shrinking() {
     for_seeds(scaled(400), |random| {
         let nans = random.u32(1..120);
         let mut map = Map::with_hasher(Hashing::Good);
+        // NaNs that went before the range began must not count against it.
+        map.insert(NAN, None);
+        map.clear();
         for value in 0..nans {
             map.insert(NAN, Some(value));
         }

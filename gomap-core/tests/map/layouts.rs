@@ -101,6 +101,7 @@ fn a_mapped_array_goes_back_piece_by_piece_and_loses_nothing() {
         let before = map.allocated_bytes();
         add_one(&mut map);
         assert!(map.allocated_bytes() + (1 << 20) > before);
+        assert_eq!(map.header().b, 16, "the old array was never given back");
         if map.len().is_multiple_of(8_192) {
             checks += u32::from(map.header().growing);
             let ids = 0..map.len() as u64;
@@ -108,5 +109,5 @@ fn a_mapped_array_goes_back_piece_by_piece_and_loses_nothing() {
             assert!(sorted(map.clone()).into_iter().eq(ids.map(twice)));
         }
     }
-    assert!(checks >= 2 && map.header().b == 16);
+    assert!(checks >= 2);
 }

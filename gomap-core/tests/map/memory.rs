@@ -4,7 +4,7 @@ use allocation_counter::measure;
 use gomap_core::Map;
 use loom_tests::{Hashing, scaled};
 
-use crate::twice;
+use crate::{Phase, twice};
 
 fn grown_to(count: u64, hashing: Hashing) -> Map<u64, u64, Hashing> {
     let mut map = Map::with_hasher(hashing);
@@ -52,6 +52,20 @@ fn clear_keeps_the_array_and_shrinking_frees_it() {
     map.remove(&1);
     map.shrink_to_fit();
     assert_eq!((map.capacity(), map.allocated_bytes()), (0, 0));
+}
+
+#[test]
+fn shrinking_to_the_same_size_frees_the_old_array_and_spent_overflow() {
+    for phase in [Phase::Doubling, Phase::SameSize] {
+        let (mut map, _) = phase.map(twice);
+        let (before, capacity) = (map.allocated_bytes(), map.capacity());
+        map.shrink_to(capacity);
+        assert_eq!(
+            (Phase::of(&map), map.capacity()),
+            (Phase::Settled, capacity)
+        );
+        assert!(map.allocated_bytes() < before, "{phase:?}");
+    }
 }
 
 #[test]

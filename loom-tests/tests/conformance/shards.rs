@@ -1,6 +1,7 @@
 //! `ShardedMap`'s shards: their number, the change from one to many, and rayon over them.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use gomap_sharded::{ConcurrentMap, MAX_SHARDS, ShardedMap};
 use loom_tests::*;
@@ -53,6 +54,27 @@ fn a_small_map_spreads_when_writers_keep_meeting() {
 }
 
 #[test]
+fn a_writer_waits_for_a_steady_reader() {
+    for map in maps(1, twice) {
+        let (is_reading, has_written) = (AtomicBool::new(false), AtomicBool::new(false));
+        on_threads(2, |thread| {
+            if thread == 0 {
+                wait_until(|| is_reading.load(Relaxed));
+                map.insert(0, 1);
+                return has_written.store(true, Relaxed);
+            }
+            // Enough reads to earn a mark, after which the reader shows only in its own slot.
+            (0..1_000).for_each(|_| _ = map.get(&0));
+            map.view(&0, |_| {
+                is_reading.store(true, Relaxed);
+                (0..100).for_each(|_| linger());
+                assert!(!has_written.load(Relaxed));
+            });
+        });
+    }
+}
+
+#[test]
 fn no_call_sees_the_map_spread() {
     for _ in 0..scaled(30) {
         let map = about_to_spread(twice);
@@ -70,6 +92,33 @@ fn no_call_sees_the_map_spread() {
         });
         assert!(map.has_spread() && map.len() == 2_080);
     }
+}
+
+#[test]
+fn a_call_that_waits_out_the_spreading_starts_again() {
+    let census = Census::default();
+    let map = about_to_spread(|id| census.pair(id));
+    let hashed = Arc::new(AtomicU64::new(0));
+    on_threads(4, |thread| {
+        if thread == 0 {
+            let hashed = hashed.clone();
+            // Only the spreading hashes this many keys, and it holds the first shard meanwhile.
+            let stall = move |event| {
+                if event == Event::Hash && hashed.fetch_add(1, Relaxed) == 1_000 {
+                    (0..100).for_each(|_| linger());
+                }
+            };
+            let insert = |id| _ = map.insert(census.make(id), census.make(id));
+            return with_hook(stall, || (2_040..2_060).for_each(insert));
+        }
+        wait_until(|| hashed.load(Relaxed) > 1_000);
+        match thread {
+            1 => assert!(map.insert(census.make(0), census.make(0)).is_some()),
+            2 => assert!(map.contains_key(&census.make(1))),
+            _ => assert!(map.keys().count() >= 2_040),
+        }
+    });
+    assert!(map.has_spread() && map.len() == 2_060);
 }
 
 #[test]
@@ -94,6 +143,21 @@ fn shrinking_gives_back_the_memory_of_a_million() {
     map.shrink_to_fit();
     assert!(map.allocated_bytes() < 256 * map.shard_count());
     assert_eq!(map.len(), 10);
+}
+
+/// Left to Go's rule, the shard would gather an overflow bucket for each bucket, and then hold a
+/// second array as well.
+#[test]
+fn a_small_shard_sheds_overflow_buckets_as_keys_turn_over() {
+    const LIVE: u64 = 300;
+    let map = build(0, Hashing::Good, (0..LIVE).map(twice).collect());
+    let fresh = map.allocated_bytes();
+    for oldest in 0..scaled(100_000) {
+        assert_eq!(map.remove(&oldest), Some(oldest));
+        map.insert(oldest + LIVE, oldest + LIVE);
+        let held = map.allocated_bytes();
+        assert!(held < fresh * 7 / 4, "{held} against {fresh}");
+    }
 }
 
 #[test]

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use gomap_core::Float;
 use gomap_sharded::{ConcurrentMap, Transaction};
 use loom_tests::*;
 use static_assertions::assert_not_impl_any;
 
 use super::every_map::reentry::{INNERS, Inner, KEYS, Kind, OUTERS, Outer, try_every_pair};
-use super::{Subject, maps, maps_with};
+use super::{Subject, build, maps, maps_with};
 use crate::support::*;
 
 assert_not_impl_any!(Transaction<'static, std::rc::Rc<u8>, u8>: Send, Sync);
@@ -155,6 +156,34 @@ fn replacing_keeps_the_last_value_and_drops_the_old_entries_unlocked() {
             map.for_each(|key, value| assert_eq!(value.id, key + count));
         }
     }
+}
+
+#[test]
+fn replaced_nans_do_not_linger_in_an_open_range() {
+    for map in maps(100, |value| (Float(f64::NAN), value)) {
+        let mut range = map.iter();
+        assert!(range.next().is_some());
+        map.replace_all([]);
+        assert_eq!(range.count(), 0);
+    }
+}
+
+#[test]
+fn replacing_loses_nothing_if_the_map_spreads_meanwhile() {
+    let census = Census::default();
+    let map = std::rc::Rc::new(build(0, Hashing::Good, vec![census.pair(0)]));
+    let entries = Vec::from_iter((0..100).map(|id| census.pair(id)));
+    // The new keys are hashed with no lock held, after the shards have been counted.
+    let filler = std::cell::Cell::new(Vec::from_iter((0..3_000).map(|id| census.pair(id))));
+    let same_map = map.clone();
+    let spread = move |_| {
+        for (key, value) in filler.take() {
+            same_map.insert(key, value);
+        }
+    };
+    with_hook(spread, || map.replace_all(entries));
+    assert!(map.has_spread() && map.len() == 100);
+    assert!((0..100).all(|id| map.contains_key(&census.make(id))));
 }
 
 #[test]
