@@ -63,11 +63,18 @@ impl<K: Hash + Eq, V, S: BuildHasher, Q: Hash + Equivalent<K> + ?Sized> Index<&Q
 
 impl<K: Hash + Eq, V, S: BuildHasher> Extend<(K, V)> for Map<K, V, S> {
     fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
-        let entries = entries.into_iter();
+        let mut entries = entries.into_iter();
         // A map with entries grows as it goes, since reserving would move them all at once.
         if self.is_empty() {
             let coming = entries.size_hint().0;
             if coming > self.capacity() && self.try_reserve(coming).is_ok() {
+                // The keys may be nearly all repeats, and then most pages are never needed.
+                while self.len() < coming / 1024 {
+                    let Some((key, value)) = entries.next() else {
+                        return;
+                    };
+                    self.insert(key, value);
+                }
                 self.table.prefault(coming);
             }
         }

@@ -79,6 +79,23 @@ fn shrinking_gives_back_the_memory_of_millions() {
     assert_eq!(map, (0..10).map(twice).collect());
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn collecting_few_distinct_keys_touches_few_pages() {
+    let resident_kib = || -> u64 {
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let line = status.lines().find(|line| line.starts_with("VmRSS:"));
+        let field = line.and_then(|line| line.split_whitespace().nth(1));
+        field.unwrap().parse().unwrap()
+    };
+    let before = resident_kib();
+    // The array for this many is over 1 GiB, far more than the other tests hold meanwhile.
+    let repeats = (0..100_000).map(|at| twice(at % 100));
+    let map: Map<u64, u64> = loom_tests::Boastful(repeats, 50_000_000).collect();
+    assert_eq!(map.len(), 100);
+    assert!(resident_kib() < before + (800 << 10));
+}
+
 #[test]
 fn turnover_does_not_pile_up() {
     const LIVE: u64 = 10_000;
