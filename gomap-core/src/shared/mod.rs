@@ -5,17 +5,22 @@
 mod batch;
 mod common;
 mod locked;
+mod methods;
 #[allow(unsafe_code)]
 mod once;
 mod range;
 pub mod reentry;
+mod retain;
+mod summary;
 
 pub use batch::{LOOKAHEAD, looking_ahead, pipeline};
 pub use common::*;
-pub(crate) use locked::retain_with;
-pub use locked::{Locked, Purpose, Summary, holds, removed_by};
+pub use locked::{Locked, Purpose, holds};
 pub use once::OnceBox;
 pub use range::{Iter, Keys, Progress};
+pub use retain::removed_by;
+pub(crate) use retain::retain_with;
+pub use summary::Summary;
 
 pub use crate::cursor::{Cursor, Pending};
 pub use crate::map::{entry, rehash};

@@ -1,0 +1,41 @@
+//! What can be known of a table without its lock.
+
+use super::Table;
+use crate::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+
+/// A copy of a table's length and sweeps that can be read without its lock.
+#[derive(Debug)]
+pub struct Summary {
+    len: AtomicUsize,
+    sweeps: AtomicU32,
+}
+
+impl Summary {
+    /// The summary of `table`.
+    #[inline]
+    pub fn of<K, V>(table: &Table<K, V>) -> Self {
+        Self {
+            len: AtomicUsize::new(table.len()),
+            sweeps: AtomicU32::new(table.sweeps()),
+        }
+    }
+
+    /// Brings it up to date. Call it before unlocking.
+    #[inline]
+    pub fn publish<K, V>(&self, table: &Table<K, V>) {
+        self.len.store(table.len(), Relaxed);
+        self.sweeps.store(table.sweeps(), Relaxed);
+    }
+
+    /// The table's length at its last unlock.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.len.load(Relaxed)
+    }
+
+    /// The table's sweeps at its last unlock.
+    #[inline]
+    pub fn sweeps(&self) -> u32 {
+        self.sweeps.load(Relaxed)
+    }
+}
