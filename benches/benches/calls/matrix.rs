@@ -13,8 +13,9 @@ use gomap_sync::SyncMap;
 use crate::calls::{Calls, Sample, Stage};
 use crate::command;
 use crate::data::{self, Data};
+use crate::maps::scc::Scc;
 use crate::maps::tables::{Hashbrown, Locked};
-use crate::maps::{Subject, basic, dashmap, papaya, shared, tables};
+use crate::maps::{Subject, basic, dashmap, papaya, scc, shared, tables};
 
 /// An unoptimised build only checks that the sides agree, which needs no million.
 const LARGE: usize = if cfg!(debug_assertions) {
@@ -54,8 +55,8 @@ pub struct Side<'a> {
     pub sample: Box<dyn FnMut() -> Sample + 'a>,
 }
 
-/// Runs or skips a case. Its sides are gomap, then the peer with the same hasher, then the peer
-/// with its own, as far as there are any.
+/// Runs or skips a case. Its sides are gomap, then the nearest peer with the same hasher, then any
+/// further peers that have the call.
 pub type Runner<'a> = dyn FnMut(&Case, &mut [Side<'_>]) + 'a;
 
 type Lazy<'a, K, V> = LazyCell<Data<K, V>, &'a dyn Fn() -> Data<K, V>>;
@@ -63,7 +64,7 @@ type Lazy<'a, K, V> = LazyCell<Data<K, V>, &'a dyn Fn() -> Data<K, V>>;
 /// A map of any type, with its calls.
 trait Contestant<K, V> {
     fn calls(&self, entries: usize) -> Vec<&'static str>;
-    fn side<'a>(&'a self, call: &str, data: &'a Lazy<'_, K, V>) -> Side<'a>;
+    fn side<'a>(&'a self, call: &str, data: &'a Lazy<'_, K, V>) -> Option<Side<'a>>;
 }
 
 struct Entered<M, K, V> {
@@ -79,9 +80,8 @@ impl<K: Key, V: Value, M: Subject<K, V>> Contestant<K, V> for Entered<M, K, V> {
         possible.map(|call| call.name).collect()
     }
 
-    fn side<'a>(&'a self, name: &str, data: &'a Lazy<'_, K, V>) -> Side<'a> {
-        let call = self.calls.0.iter().find(|call| call.name == name);
-        let call = call.unwrap_or_else(|| panic!("{} has nothing like {name}", self.name));
+    fn side<'a>(&'a self, name: &str, data: &'a Lazy<'_, K, V>) -> Option<Side<'a>> {
+        let call = self.calls.0.iter().find(|call| call.name == name)?;
         let mut scratch = None;
         let sample = move || {
             let fill = || M::filled(&data.entries, Default::default());
@@ -91,10 +91,10 @@ impl<K: Key, V: Value, M: Subject<K, V>> Contestant<K, V> for Entered<M, K, V> {
                 scratch: &mut scratch,
             })
         };
-        Side {
+        Some(Side {
             name: self.name,
             sample: Box::new(sample),
-        }
+        })
     }
 }
 
@@ -123,6 +123,7 @@ fn every_call() -> [Contest<u64, u64>; 5] {
             enter("sharded", shared::sharded()),
             enter("dashmap", dashmap::calls::<Same>()),
             enter("dashmap-sip", dashmap::calls::<SipHash>()),
+            enter("scc", scc::calls()),
         ],
         vec![
             enter("sync", shared::sync()),
@@ -140,7 +141,11 @@ fn basic_calls<K: Key, V: Value>() -> [Contest<K, V>; 5] {
         contest!("map": Map<K, V>, "hashbrown": Hashbrown<K, V>),
         contest!("racy": RacyMap<K, V>, "rwlock": Locked<K, V>),
         contest!("checked": CheckedMap<K, V>, "rwlock": Locked<K, V>),
-        contest!("sharded": ShardedMap<K, V>, "dashmap": ::dashmap::DashMap<K, V, Same>),
+        contest!(
+            "sharded": ShardedMap<K, V>,
+            "dashmap": ::dashmap::DashMap<K, V, Same>,
+            "scc": Scc<K, V>
+        ),
         contest!("sync": SyncMap<K, V>, "papaya": ::papaya::HashMap<K, V, Same>),
     ]
 }
@@ -184,7 +189,9 @@ fn contests<K: Key, V: Value>(
     let data: Lazy<'_, K, V> = LazyCell::new(&make);
     for contest in contests {
         for call in contest[0].calls(entries) {
-            let mut sides = Vec::from_iter(contest.iter().map(|map| map.side(call, &data)));
+            let sides = Vec::from_iter(contest.iter().map(|map| map.side(call, &data)));
+            assert!(sides[1].is_some(), "the nearest peer lacks {call}");
+            let mut sides = Vec::from_iter(sides.into_iter().flatten());
             let case = Case {
                 map: sides[0].name,
                 call,

@@ -23,9 +23,14 @@ struct Row {
 }
 
 impl Row {
-    /// gomap's speed as a multiple of that side's.
-    fn ratio(&self, side: usize) -> Option<f64> {
-        Some(self.nanos.get(side)?.1 / self.nanos[0].1)
+    /// Each peer, the nearest first, with gomap's speed as a multiple of its own.
+    fn ratios(&self) -> impl Iterator<Item = (&'static str, f64)> {
+        let peers = self.nanos[1..].iter();
+        peers.map(|(peer, nanos)| (*peer, nanos / self.nanos[0].1))
+    }
+
+    fn ratio(&self) -> Option<f64> {
+        self.ratios().next().map(|(_, ratio)| ratio)
     }
 }
 
@@ -63,17 +68,19 @@ pub fn run(filter: &Regex) -> Result<()> {
     });
     ensure!(!rows.is_empty(), "no case matches {filter}");
 
-    let mut maps = Vec::new();
+    let mut pairings = Vec::new();
     for row in &rows {
-        if !maps.contains(&row.map) {
-            maps.push(row.map);
+        for (peer, _) in row.ratios() {
+            if !pairings.contains(&(row.map, peer)) {
+                pairings.push((row.map, peer));
+            }
         }
     }
-    let rank = |row: &Row| row.ratio(1).unwrap_or(f64::INFINITY);
+    let rank = |row: &Row| row.ratio().unwrap_or(f64::INFINITY);
     rows.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
     println!("ratio  {:48} ns for each key or entry", "case");
     for row in &rows {
-        let ratio = row.ratio(1).map(|ratio| format!("{ratio:.2}"));
+        let ratio = row.ratio().map(|ratio| format!("{ratio:.2}"));
         print!("{:>5}  {:48}", ratio.as_deref().unwrap_or("-"), row.name);
         for (side, nanos) in &row.nanos {
             print!(" {side} {nanos:<8.2}");
@@ -81,28 +88,25 @@ pub fn run(filter: &Regex) -> Result<()> {
         println!();
     }
     println!();
-    for map in maps {
-        summarize(&Vec::from_iter(rows.iter().filter(|row| row.map == map)));
+    for (map, peer) in pairings {
+        summarize(&rows, map, peer);
     }
     Ok(())
 }
 
-/// Prints a line for each peer of one map.
-fn summarize(rows: &[&Row]) {
-    for side in 1.. {
-        let mut ratios = Vec::from_iter(rows.iter().filter_map(|it| Some((it.ratio(side)?, it))));
-        ratios.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let Some(mean) = geometric_mean(ratios.iter().map(|(ratio, _)| Some(*ratio))) else {
-            return;
-        };
-        let (worst, row) = ratios[0];
-        println!(
-            "{} against {}: geometric mean {mean:.2} over {} cases, {} under {FLOOR}, worst {worst:.2} ({})",
-            row.map,
-            row.nanos[side].0,
-            ratios.len(),
-            ratios.partition_point(|(ratio, _)| *ratio < FLOOR),
-            row.name
-        );
+/// Prints a line on the cases in which the map met the peer.
+fn summarize(rows: &[Row], map: &str, peer: &str) {
+    let mut ratios = Vec::new();
+    for row in rows.iter().filter(|row| row.map == map) {
+        let met = row.ratios().find(|(name, _)| *name == peer);
+        ratios.extend(met.map(|(_, ratio)| (ratio, &row.name)));
     }
+    ratios.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mean = geometric_mean(ratios.iter().map(|(ratio, _)| Some(*ratio)));
+    let (mean, (worst, case)) = (mean.expect("they met"), ratios[0]);
+    println!(
+        "{map} against {peer}: geometric mean {mean:.2} over {} cases, {} under {FLOOR}, worst {worst:.2} ({case})",
+        ratios.len(),
+        ratios.partition_point(|(ratio, _)| *ratio < FLOOR),
+    );
 }

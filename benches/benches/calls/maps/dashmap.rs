@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use dashmap::DashMap;
+use dashmap::{DashMap, Entry};
 use gomap_bench::{Key, Value};
 use rayon::prelude::*;
 
@@ -69,8 +69,14 @@ pub fn calls<S: Hashing>() -> Calls<DashMap<u64, u64, S>> {
             map.entry(key).or_insert(value);
         });
     }
-    calls.fills("entry_absent", |map, key, value| {
-        *map.entry(key).or_default() += value;
+    for name in ["entry_absent", "entry_ref_absent"] {
+        calls.fills(name, |map, key, value| {
+            *map.entry(key).or_default() += value;
+        });
+    }
+    calls.empties("entry_remove", |map, key| match map.entry(*key) {
+        Entry::Occupied(entry) => entry.remove(),
+        Entry::Vacant(_) => 0,
     });
     calls.empties("remove_if", |map, key| {
         word(map.remove_if(key, |_, it| is_even(it)).map(|old| old.1))
@@ -136,6 +142,13 @@ pub fn calls<S: Hashing>() -> Calls<DashMap<u64, u64, S>> {
     calls.changes("par_retain", |map, _| map.retain(|_, value| is_even(value)));
     calls.rewrites("transact", move |map, key, _| {
         update(map, key) + update(map, &!*key)
+    });
+    calls.empties("transact_move", |map, key| {
+        let value = word(map.remove(key).map(|old| old.1));
+        value + word(map.insert(!*key, value))
+    });
+    calls.hits("view_together", move |map, key| {
+        word(get(map, key)) + word(get(map, &!*key))
     });
     calls.hits("get_together", move |map, key| {
         total(black_box(vec![get(map, key), get(map, &!*key)]))

@@ -3,10 +3,11 @@
 
 pub mod dashmap;
 pub mod papaya;
+pub mod scc;
 pub mod shared;
 pub mod tables;
 
-use std::fmt::Debug;
+use std::fmt::{Debug, Write};
 use std::hash::BuildHasher;
 use std::hint::black_box;
 
@@ -142,6 +143,35 @@ fn copy<M: Subject<u64, u64>>(source: &M, hasher: M::Hasher) -> M {
         target.insert(*key, *value);
     });
     target
+}
+
+/// What gomap's maps print with `Display`, as one would write it for another map.
+fn print_sorted<'a>(entries: impl Iterator<Item = (&'a u64, &'a u64)>) -> String {
+    let mut entries = Vec::from_iter(entries);
+    entries.sort_unstable();
+    let mut text = String::from("map[");
+    for (at, (key, value)) in entries.into_iter().enumerate() {
+        let _ = write!(text, "{}{key}:{value}", if at == 0 { "" } else { " " });
+    }
+    text + "]"
+}
+
+/// A borrowed form of an integer key, which `entry_ref` turns into a key as it does a `&str`.
+#[derive(Hash)]
+struct Borrowed(u64);
+
+impl gomap_core::Equivalent<u64> for Borrowed {
+    #[inline]
+    fn equivalent(&self, key: &u64) -> bool {
+        self.0 == *key
+    }
+}
+
+impl From<&Borrowed> for u64 {
+    #[inline]
+    fn from(key: &Borrowed) -> Self {
+        key.0
+    }
 }
 
 fn to_json(map: &impl Serialize) -> Vec<u8> {

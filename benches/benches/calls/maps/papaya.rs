@@ -118,6 +118,15 @@ pub fn calls<S: Hashing>() -> Calls<HashMap<u64, u64, S>> {
         let pinned = map.pin();
         sum(keys.iter().map(|key| word(pinned.get(key).copied())))
     });
+    calls.runs("pinned_contains_key", |map, keys| {
+        let pinned = map.pin();
+        sum(keys.iter().map(|key| u64::from(pinned.contains_key(key))))
+    });
+    calls.runs("pinned_get_key_value", |map, keys| {
+        let pinned = map.pin();
+        let found = keys.iter().filter_map(|key| pinned.get_key_value(key));
+        sum(found.map(|(key, value)| digest(key, value)))
+    });
     calls.runs("get_many", |map, keys| {
         let pinned = map.pin();
         total(keys.iter().map(|key| pinned.get(key).copied()).collect())

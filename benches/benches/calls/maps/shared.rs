@@ -1,10 +1,12 @@
 //! gomap's four shared maps.
 
 use std::fmt::Debug;
+use std::hint::black_box;
 use std::ops::ControlFlow;
 
 use gomap_bench::{CommonHasher, Key, Value};
 use gomap_checked::CheckedMap;
+use gomap_core::map::Entry;
 use gomap_core::{ConcurrentMap, OwningMap, RacyMap};
 use gomap_sharded::ShardedMap;
 use gomap_sync::SyncMap;
@@ -12,7 +14,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{bump, common, pair_digest, parallel_building, total, word};
+use super::{Borrowed, bump, common, pair_digest, parallel_building, total, word};
 use crate::calls::{Calls, RUN, sum};
 use crate::data::{digest, is_even};
 
@@ -133,6 +135,15 @@ where
         map.entry_ref(key, |entry| _ = entry.and_modify(|value| new = bump(value)));
         new
     });
+    calls.fills("entry_ref_absent", |map, key, value| {
+        map.entry_ref(&Borrowed(key), |entry| *entry.or_default() += value);
+    });
+    calls.empties("entry_remove", |map, key| {
+        map.entry(*key, |entry| match entry {
+            Entry::Occupied(entry) => entry.remove(),
+            Entry::Vacant(_) => 0,
+        })
+    });
     calls.walks("retain_mut", |map, _| {
         map.retain_mut(|_, value| bump(value) > 0)
     });
@@ -156,6 +167,11 @@ pub fn racy() -> Calls<RacyMap<u64, u64>> {
     let mut calls = shared::<RacyMap<_, _>>();
     owning(&mut calls);
     calls.rewrites("assign", |map, key, value| word(map.assign(*key, *value)));
+    calls.walks("display", |_, map| map.to_string().len() as u64);
+    calls.asks("clone_handle", |map| {
+        drop(black_box(map.clone()));
+        0
+    });
     calls
 }
 
@@ -166,6 +182,9 @@ pub fn checked() -> Calls<CheckedMap<u64, u64>> {
     calls.hits("read_guard", |map, key| word(map.read().get(key).copied()));
     calls.rewrites("write_guard", |map, key, _| {
         word(map.write().get_mut(key).map(bump))
+    });
+    calls.walks("into_inner_and_back", |map, _| {
+        *map = black_box(std::mem::take(map).into_inner()).into()
     });
     calls.walks("par_iter", |_, map| {
         let guard = map.read();
@@ -183,7 +202,7 @@ pub fn sharded() -> Calls<ShardedMap<u64, u64>> {
     });
     calls.walks("par_for_each", |_, map| {
         map.par_for_each(|key, value| {
-            std::hint::black_box(digest(key, value));
+            black_box(digest(key, value));
         })
     });
     calls.changes("par_retain", |map, _| {
@@ -193,6 +212,17 @@ pub fn sharded() -> Calls<ShardedMap<u64, u64>> {
         let keys = [key, &!*key];
         map.transact(keys, |all| {
             sum(keys.into_iter().map(|key| word(all.get_mut(key).map(bump))))
+        })
+    });
+    calls.empties("transact_move", |map, key| {
+        map.transact([key, &!*key], |all| {
+            let value = word(all.remove(key));
+            value + word(all.insert(!*key, value))
+        })
+    });
+    calls.hits("view_together", |map, key| {
+        map.view_together([key, &!*key], |all| {
+            sum(all.iter().map(|value| word(value.copied())))
         })
     });
     calls.hits("get_together", |map, key| {
@@ -211,6 +241,15 @@ pub fn sync() -> Calls<SyncMap<u64, u64>> {
     calls.runs("pinned_get", |map, keys| {
         let pinned = map.pin();
         sum(keys.iter().map(|key| word(pinned.get(key).copied())))
+    });
+    calls.runs("pinned_contains_key", |map, keys| {
+        let pinned = map.pin();
+        sum(keys.iter().map(|key| u64::from(pinned.contains_key(key))))
+    });
+    calls.runs("pinned_get_key_value", |map, keys| {
+        let pinned = map.pin();
+        let found = keys.iter().filter_map(|key| pinned.get_key_value(key));
+        sum(found.map(|(key, value)| digest(key, value)))
     });
     calls.walks("pinned_iter", |_, map| {
         sum(map.pin().iter().map(|(key, value)| digest(key, value)))

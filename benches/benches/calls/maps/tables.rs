@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 use std::hint::black_box;
-use std::sync::RwLock;
+use std::sync::{Arc, RwLock};
 
 use gomap_bench::{CommonHasher, Key, Value};
 use gomap_core::Map;
 use rayon::prelude::*;
 
-use super::{Hashing, bump, common, pair_digest, parallel_building, total, word};
+use super::{
+    Borrowed, Hashing, bump, common, pair_digest, parallel_building, print_sorted, total, word,
+};
 use crate::calls::{Calls, RUN, sum};
 use crate::data::{digest, is_even};
 
@@ -91,7 +93,7 @@ subject!(Locked, HashMap, locked);
 
 /// The calls that all three have.
 macro_rules! table_calls {
-    ($map:ty, $via:ident) => {{
+    ($map:ty, $occupied:path, $via:ident) => {{
         let mut calls = common::<$map>();
         calls.asks("is_empty", |map| $via!(read map).is_empty().into());
         calls.hits("get", |map, key| word($via!(read map).get(key).copied()));
@@ -103,6 +105,10 @@ macro_rules! table_calls {
         calls.rewrites("entry", |map, key, _| bump($via!(write map).entry(*key).or_default()));
         calls.fills("entry_absent", |map, key, value| {
             *$via!(write map).entry(key).or_default() += value;
+        });
+        calls.empties("entry_remove", |map, key| match $via!(write map).entry(*key) {
+            $occupied(entry) => entry.remove(),
+            _ => 0,
         });
         calls.walks("keys", |_, map| sum($via!(read map).keys().copied()));
         calls.asks("iter_first", |map| black_box($via!(read map).iter().next()).is_some().into());
@@ -130,8 +136,8 @@ macro_rules! table_calls {
 
 /// The calls that need a table to oneself.
 macro_rules! owned_calls {
-    ($map:ty) => {{
-        let mut calls = table_calls!($map, bare);
+    ($map:ty, $occupied:path) => {{
+        let mut calls = table_calls!($map, $occupied, bare);
         parallel_building(&mut calls);
         calls.hits("index", |map, key| map[key]);
         calls.rewrites("entry_ref", |map, key, _| {
@@ -163,12 +169,27 @@ macro_rules! owned_calls {
             sum(map.extract_if(|_, value| is_even(value)).map(pair_digest))
         });
         calls.changes("reserve", |map, _| map.reserve(3 * map.len()));
+        calls.changes("try_reserve", |map, _| {
+            u64::from(map.try_reserve(3 * map.len()).is_ok())
+        });
+        calls.changes("retain_then_shrink_to", |map, _| {
+            map.retain(|_, value| *value % 8 == 0);
+            map.shrink_to(2 * map.len())
+        });
+        calls.asks("capacity", |map| (map.capacity() >= map.len()).into());
+        calls.changes("extend_copied", |map, data| {
+            map.extend(data.newcomers().iter().map(|key| (key, &1)))
+        });
         calls
     }};
 }
 
 pub fn map() -> Calls<Map<u64, u64>> {
-    let mut calls = owned_calls!(Map<u64, u64>);
+    let mut calls = owned_calls!(Map<u64, u64>, gomap_core::map::Entry::Occupied);
+    calls.fills("entry_ref_absent", |map, key, value| {
+        *map.entry_ref(&Borrowed(key)).or_default() += value;
+    });
+    calls.walks("display", |_, map| map.to_string().len() as u64);
     calls.hits("get_or_zero", |map, key| map.get_or_zero(key));
     calls.rewrites("assign", |map, key, value| word(map.assign(*key, *value)));
     calls.walks("range", |_, map| {
@@ -179,7 +200,11 @@ pub fn map() -> Calls<Map<u64, u64>> {
 }
 
 pub fn hashbrown() -> Calls<Hashbrown<u64, u64>> {
-    let mut calls = owned_calls!(Hashbrown<u64, u64>);
+    let mut calls = owned_calls!(Hashbrown<u64, u64>, hashbrown::hash_map::Entry::Occupied);
+    calls.fills("entry_ref_absent", |map, key, value| {
+        *map.entry_ref(&key).or_default() += value;
+    });
+    calls.walks("display", |_, map| print_sorted(map.iter()).len() as u64);
     calls.hits("get_or_zero", |map, key| word(map.get(key).copied()));
     calls.rewrites("assign", |map, key, value| word(map.insert(*key, *value)));
     // A loop that may write to a Rust map goes over a copy of its keys.
@@ -193,7 +218,7 @@ pub fn hashbrown() -> Calls<Hashbrown<u64, u64>> {
 pub fn rwlock<S: Hashing>() -> Calls<Locked<u64, u64, S>> {
     use std::collections::hash_map::Entry;
 
-    let mut calls = table_calls!(Locked<u64, u64, S>, locked);
+    let mut calls = table_calls!(Locked<u64, u64, S>, Entry::Occupied, locked);
     for name in ["get_or_zero", "read_guard"] {
         calls.hits(name, |map, key| word(locked!(read map).get(key).copied()));
     }
@@ -210,6 +235,21 @@ pub fn rwlock<S: Hashing>() -> Calls<Locked<u64, u64, S>> {
             locked!(write map).entry(key).or_insert(value);
         });
     }
+    calls.fills("entry_ref_absent", |map, key, value| {
+        *locked!(write map).entry(key).or_default() += value;
+    });
+    calls.walks("display", |_, map| {
+        print_sorted(locked!(read map).iter()).len() as u64
+    });
+    // The handle's cost does not depend on the map behind it.
+    let handle = Arc::<Locked<u64, u64, S>>::default();
+    calls.asks("clone_handle", move |_| {
+        drop(black_box(Arc::clone(black_box(&handle))));
+        0
+    });
+    calls.walks("into_inner_and_back", |map, _| {
+        *map = black_box(locked!(own std::mem::take(map))).into()
+    });
     calls.empties("remove_if", |map, key| {
         match locked!(write map).entry(*key) {
             Entry::Occupied(entry) if is_even(entry.get()) => entry.remove(),
