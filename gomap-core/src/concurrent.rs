@@ -273,11 +273,7 @@ pub trait ConcurrentMap<K, V> {
     where
         Self: OwningMap<K, V>,
     {
-        self.read_key(key, crate::shared::Purpose::Lookup, |table, hash| {
-            table
-                .find(hash, |stored| key.equivalent(stored))
-                .map(|(key, value)| look(key, value))
-        })
+        self.read_key(key, crate::shared::Purpose::Lookup, look)
     }
 
     /// Like [`retain`](Self::retain), but `keep` may change the values.

@@ -102,31 +102,30 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
     }
 
     #[inline]
-    fn read_key<Q: Hash + ?Sized, R>(
+    fn read_key<Q: Hash + crate::Equivalent<K> + ?Sized, R>(
         &self,
         key: &Q,
         _: Purpose,
-        read: impl FnOnce(&Table<K, V>, u64) -> R,
-    ) -> R {
-        let hash = self.hasher.hash_one(key);
-        let inside = self.enter_to_read();
-        self.read_table(hash, inside.is_nested(), read)
-    }
-
-    #[inline]
-    fn writes_are_dear(&self) -> bool {
-        crate::lock::expects_marks()
-    }
-
-    #[inline]
-    fn peek<Q: Hash + ?Sized, R>(
-        &self,
-        key: &Q,
-        read: impl FnOnce(&Table<K, V>, u64) -> Option<R>,
+        look: impl FnOnce(&K, &V) -> R,
     ) -> Option<R> {
         let hash = self.hasher.hash_one(key);
+        let inside = self.enter_to_read();
+        self.read_table(hash, inside.is_nested(), |table, hash| {
+            table
+                .find(hash, |stored| key.equivalent(stored))
+                .map(|(key, value)| look(key, value))
+        })
+    }
+
+    #[inline]
+    fn peek<R>(&self, key: &K, look: impl FnOnce(&V) -> R) -> Option<R> {
+        let hash = self.hasher.hash_one(key);
         let _inside = self.enter_to_write();
-        self.read_table(hash, false, read)
+        self.read_table(hash, false, |table, hash| {
+            table
+                .find(hash, |stored| key == stored)
+                .map(|(_, value)| look(value))
+        })
     }
 
     #[inline]
@@ -230,12 +229,12 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
     }
 
     #[inline]
-    fn read_batch<R>(
-        &self,
-        keys: &[K],
-        read: impl Fn(&Table<K, V>, u64, &K) -> Option<R>,
-    ) -> Vec<Option<R>> {
-        self.read_in_batches(keys, read)
+    fn read_batch<R>(&self, keys: &[K], look: impl Fn(&V) -> R) -> Vec<Option<R>> {
+        self.read_in_batches(keys, |table, hash, key| {
+            table
+                .find(hash, |stored| key == stored)
+                .map(|(_, value)| look(value))
+        })
     }
 
     #[inline]

@@ -3,8 +3,10 @@
 use std::hash::{BuildHasher, Hash};
 use std::ops::ControlFlow;
 
+use equivalent::Equivalent;
+
 use super::range::Progress;
-use super::{Intent, Table, looking_ahead, pipeline};
+use super::{Intent, Occupied, Table, looking_ahead, pipeline, rehash};
 
 /// A table of no more entries is likely to be in cache, where prefetching only costs.
 const IN_CACHE: usize = 2048;
@@ -72,36 +74,55 @@ pub trait Locked: Sized {
         hasher: Self::Hasher,
     ) -> Self;
 
-    /// Reads the table that `key` belongs in, given its hash.
+    /// Shows `look` the entry for `key`, if there is one.
     #[inline]
     #[track_caller]
-    fn read_key<Q: Hash + ?Sized, R>(
+    fn read_key<Q: Hash + Equivalent<Self::Key> + ?Sized, R>(
         &self,
         key: &Q,
         purpose: Purpose,
-        read: impl FnOnce(&TableOf<Self>, u64) -> R,
-    ) -> R {
+        look: impl FnOnce(&Self::Key, &Self::Value) -> R,
+    ) -> Option<R> {
         self.read_all(purpose, |tables, hasher| {
-            read(tables[0], hasher.hash_one(key))
+            let found = tables[0].find(hasher.hash_one(key), |stored| key.equivalent(stored));
+            found.map(|(key, value)| look(key, value))
         })
     }
 
     /// A read that may spare a write. It counts as the write if anything calls back into the map.
     #[inline]
     #[track_caller]
-    fn peek<Q: Hash + ?Sized, R>(
-        &self,
-        _key: &Q,
-        _read: impl FnOnce(&TableOf<Self>, u64) -> Option<R>,
-    ) -> Option<R> {
+    fn peek<R>(&self, _key: &Self::Key, _look: impl FnOnce(&Self::Value) -> R) -> Option<R> {
         None
     }
 
-    /// Whether a write costs so much more than a read just now that one which may find nothing to
-    /// do should [`peek`](Self::peek) first.
+    /// Runs `write` on the entry for `key`, if there is one.
     #[inline]
-    fn writes_are_dear(&self) -> bool {
-        false
+    #[track_caller]
+    fn write_present<Q: Hash + Equivalent<Self::Key> + ?Sized, R>(
+        &self,
+        key: &Q,
+        write: impl FnOnce(Occupied<'_, Self::Key, Self::Value>) -> Option<R>,
+    ) -> Option<R> {
+        self.write_key(key, |table, hasher, hash, key| {
+            write(table.occupied(hash, |stored| key.equivalent(stored), rehash(hasher))?)
+        })
+    }
+
+    /// Gives `input` to `present` with the entry for `key` or, if there is none, adds the value
+    /// that `make` makes of it.
+    #[inline]
+    #[track_caller]
+    fn upsert<T, R>(
+        &self,
+        key: Self::Key,
+        input: T,
+        make: impl FnOnce(T) -> Self::Value,
+        present: impl FnOnce(&mut Self::Value, Self::Key, T) -> R,
+    ) -> Option<R> {
+        self.write_key(key, |table, hasher, hash, key| {
+            table.upsert(hash, key, input, make, present, rehash(hasher))
+        })
     }
 
     /// Reads each table in turn, from a random one.
@@ -138,21 +159,27 @@ pub trait Locked: Sized {
         })
     }
 
-    /// The result of `read` for each key, given its table and hash.
+    /// What `look` makes of each key's value.
     #[inline]
     #[track_caller]
     fn read_batch<R>(
         &self,
         keys: &[Self::Key],
-        read: impl Fn(&TableOf<Self>, u64, &Self::Key) -> Option<R>,
+        look: impl Fn(&Self::Value) -> R,
     ) -> Vec<Option<R>> {
         self.read_all(Purpose::Lookup, |tables, hasher| {
+            let read = |key: &Self::Key, hash| {
+                let found = tables[0].find(hash, |stored| key == stored);
+                found.map(|(_, value)| look(value))
+            };
             if tables[0].len() <= IN_CACHE {
-                let read = |key| read(tables[0], hasher.hash_one(key), key);
-                return keys.iter().map(read).collect();
+                return keys
+                    .iter()
+                    .map(|key| read(key, hasher.hash_one(key)))
+                    .collect();
             }
             let start = |key| hash_and_prefetch(tables[0], hasher, key, Intent::Read);
-            looking_ahead(keys, start, |key, hash| read(tables[0], hash, key)).collect()
+            looking_ahead(keys, start, read).collect()
         })
     }
 

@@ -2,27 +2,15 @@
 //!
 //! Whatever a write displaces is returned from its closure, so that it is dropped unlocked.
 
+use std::convert::identity;
 use std::hash::Hash;
+use std::mem::replace;
 use std::ops::ControlFlow;
 
 use equivalent::Equivalent;
 
-use super::locked::TableOf;
 use super::{Iter, Keys, Locked, Place, Purpose, after_dropping, rehash, retain_with, value_of};
 use crate::ConcurrentMap;
-
-/// Whether a cheap look shows that a write of `key` would find nothing there.
-#[inline]
-#[track_caller]
-fn seen_absent<M: Locked, Q: Hash + Equivalent<M::Key> + ?Sized>(map: &M, key: &Q) -> bool {
-    let absent = |table: &TableOf<M>, hash| {
-        table
-            .find(hash, |stored| key.equivalent(stored))
-            .is_none()
-            .then_some(())
-    };
-    map.writes_are_dear() && map.peek(key, absent).is_some()
-}
 
 /// An entry of `insert_many`: what is to go in, and afterwards what came out.
 type Insertion<K, V> = Option<(K, V)>;
@@ -51,23 +39,16 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
 
     #[inline]
     fn insert(&self, key: K, value: V) -> Option<V> {
-        let old = self.write_key(key, |table, hasher, hash, key| {
-            table.insert(hash, key, value, rehash(hasher))
+        let old = self.upsert(key, value, identity, |stored, key, value| {
+            (key, replace(stored, value))
         });
         old.map(value_of)
     }
 
     #[inline]
     fn try_insert(&self, key: K, value: V) -> Result<(), (K, V)> {
-        self.write_key(key, |table, hasher, hash, key| {
-            match table.place(hash, |stored| key == *stored, rehash(hasher)) {
-                Place::Occupied(_) => Err((key, value)),
-                Place::Vacant(entry) => {
-                    entry.insert(key, value, rehash(hasher));
-                    Ok(())
-                }
-            }
-        })
+        self.upsert(key, value, identity, |_, key, value| (key, value))
+            .map_or(Ok(()), Err)
     }
 
     #[inline]
@@ -76,13 +57,7 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
         key: &Q,
         mut test: impl FnMut(&V) -> bool,
     ) -> Option<V> {
-        if seen_absent(self, key) {
-            return None;
-        }
-        let old = self.write_key(key, |table, hasher, hash, key| {
-            let entry = table.occupied(hash, |stored| key.equivalent(stored), rehash(hasher))?;
-            test(entry.pair().1).then(|| entry.remove())
-        });
+        let old = self.write_present(key, |entry| test(entry.pair().1).then(|| entry.remove()));
         old.map(value_of)
     }
 
@@ -92,10 +67,7 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
         key: &Q,
         mut change: impl FnMut(&mut V) -> R,
     ) -> Option<R> {
-        self.write_key(key, |table, hasher, hash, key| {
-            let entry = table.occupied(hash, |stored| key.equivalent(stored), rehash(hasher))?;
-            Some(change(entry.into_value()))
-        })
+        self.write_present(key, |entry| Some(change(entry.into_value())))
     }
 
     #[inline]
@@ -103,22 +75,25 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
     where
         V: Clone,
     {
-        let found = self.peek(&key, |table, hash| {
-            table
-                .find(hash, |stored| key == *stored)
-                .map(|(_, value)| value.clone())
-        });
-        if let Some(value) = found {
+        if let Some(value) = self.peek(&key, V::clone) {
             return after_dropping((key, make), value);
         }
         // An unused `make` may own things to drop too.
-        let mut make = Some(make);
-        let value = self.entry(key, |entry| {
-            entry
-                .or_insert_with(|| make.take().expect("taken only here")())
-                .clone()
-        });
-        after_dropping(make, value)
+        let mut made = None;
+        let found = self.upsert(
+            key,
+            make,
+            |make| {
+                let value = make();
+                made = Some(value.clone());
+                value
+            },
+            |stored, key, make| (stored.clone(), (key, make)),
+        );
+        match found {
+            Some((value, unused)) => after_dropping(unused, value),
+            None => made.expect("an absent key's value was made"),
+        }
     }
 
     #[inline]
@@ -131,7 +106,7 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
                 match table.place(hash, |stored| key == *stored, rehash(hasher)) {
                     Place::Occupied(mut entry) => match change(Some(entry.pair().1)) {
                         Some(new) => {
-                            let old = std::mem::replace(entry.value_mut(), new.clone());
+                            let old = replace(entry.value_mut(), new.clone());
                             (Some(new), Some(key), None, Some(old))
                         }
                         None => {
@@ -217,11 +192,7 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
     where
         V: Clone,
     {
-        self.read_batch(keys, |table, hash, key| {
-            table
-                .find(hash, |stored| key == stored)
-                .map(|(_, value)| value.clone())
-        })
+        self.read_batch(keys, V::clone)
     }
 
     #[inline]

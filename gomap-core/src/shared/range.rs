@@ -54,11 +54,7 @@ impl<K: std::hash::Hash + Eq + Clone, T> Progress<K, T> {
         while self.stage == Stage::Open {
             match self.cursor.pop(map.sweeps()) {
                 Some(Pending::Key(key)) => {
-                    let found = map.read_key(&key, self.purpose, |table, hash| {
-                        table
-                            .find(hash, |stored| key == *stored)
-                            .map(|(_, value)| item(value))
-                    });
+                    let found = map.read_key(&key, self.purpose, |_, value| item(value));
                     if let Some(found) = found {
                         return Some((key, found));
                     }

@@ -106,10 +106,29 @@ impl<K, V> Table<K, V> {
     where
         K: Eq,
     {
+        let swap = |stored: &mut V, key, value| (key, std::mem::replace(stored, value));
+        self.upsert(hash, key, value, std::convert::identity, swap, rehash)
+    }
+
+    /// Gives `input` to `present` with the value for `key` or, if there is none, inserts the value
+    /// that `make` makes of it.
+    #[inline(always)]
+    pub fn upsert<T, R>(
+        &mut self,
+        hash: u64,
+        key: K,
+        input: T,
+        make: impl FnOnce(T) -> V,
+        present: impl FnOnce(&mut V, K, T) -> R,
+        rehash: impl Fn(&K) -> u64,
+    ) -> Option<R>
+    where
+        K: Eq,
+    {
         match self.place(hash, |stored| key == *stored, &rehash) {
-            Place::Occupied(mut entry) => Some((key, std::mem::replace(entry.value_mut(), value))),
+            Place::Occupied(entry) => Some(present(entry.into_value(), key, input)),
             Place::Vacant(entry) => {
-                entry.insert(key, value, rehash);
+                entry.insert(key, make(input), rehash);
                 None
             }
         }
