@@ -107,6 +107,11 @@ macro_rules! half_iterator {
             }
 
             #[inline]
+            fn fold<A, F: FnMut(A, $item) -> A>(self, first: A, mut step: F) -> A {
+                self.0.fold(first, move |folded, entry| step(folded, entry.$half))
+            }
+
+            #[inline]
             fn size_hint(&self) -> (usize, Option<usize>) {
                 self.0.size_hint()
             }

@@ -288,11 +288,13 @@ impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
 
     /// Gives back the memory that the entries do not need, which Go's map never does. A map that
     /// holds a NaN key keeps its B.
+    #[inline]
     pub fn shrink_to_fit(&mut self) {
         self.shrink_to(0);
     }
 
     /// Like [`shrink_to_fit`](Self::shrink_to_fit), but it keeps room for `capacity` entries.
+    #[inline]
     pub fn shrink_to(&mut self, capacity: usize) {
         self.table.shrink_to(capacity, rehash(&self.hasher));
     }

@@ -42,11 +42,9 @@ pub(crate) fn print_sorted<'a, K: fmt::Display + PartialOrd + 'a, V: fmt::Displa
 }
 
 impl<K: Hash + Eq, V: PartialEq, S: BuildHasher> PartialEq for Map<K, V, S> {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.len() == other.len()
-            && self
-                .iter()
-                .all(|(key, value)| other.get(key) == Some(value))
+        self.len() == other.len() && self.table.all(|key, value| other.get(key) == Some(value))
     }
 }
 

@@ -18,12 +18,18 @@ pub(super) struct Array {
     b: u8,
 }
 
+/// The overflow buckets that come with an array of `len`.
+#[inline]
+pub(super) fn spares(len: usize) -> usize {
+    len >> 4
+}
+
 impl Array {
     pub(super) fn try_new(b: u8, bucket: Layout) -> Result<Self, TryReserveError> {
         let count = 1usize
             .checked_shl(b.into())
             .ok_or(TryReserveError::CapacityOverflow)?;
-        let spares = count >> 4;
+        let spares = spares(count);
         let layout = buckets(count + spares, bucket).ok_or(TryReserveError::CapacityOverflow)?;
         let main = Block::zeroed(layout).ok_or(TryReserveError::AllocError { layout })?;
         Ok(Self {
@@ -38,6 +44,35 @@ impl Array {
         Self::try_new(b, bucket).unwrap_or_else(|error| error.fail())
     }
 
+    /// Takes over 2^`b` buckets and their spares, of which `used` are in use.
+    ///
+    /// # Safety
+    /// The global allocator gave exactly those buckets at `start`, and nothing else frees them.
+    #[inline]
+    pub(super) unsafe fn adopt(start: NonNull<u8>, b: u8, used: usize, bucket: Layout) -> Self {
+        let spares = spares(1 << b);
+        let layout = buckets((1 << b) + spares, bucket).expect("it has been allocated");
+        Self {
+            // SAFETY: the caller's promise.
+            main: unsafe { Block::adopt(start, layout) },
+            slabs: Vec::new(),
+            unused: (spares - used) * bucket.size(),
+            b,
+        }
+    }
+
+    /// Undoes [`adopt`](Self::adopt).
+    #[inline]
+    pub(super) fn disown(self) {
+        std::mem::forget(self.main);
+    }
+
+    /// How many spares are in use, unless they have run out and there are slabs.
+    #[inline]
+    pub(super) fn spares_used(&self, bucket: Layout) -> Option<usize> {
+        (self.slabs.is_empty()).then(|| spares(self.len()) - self.unused / bucket.size())
+    }
+
     #[inline]
     pub(super) fn start(&self) -> NonNull<u8> {
         self.main.start()
@@ -50,6 +85,7 @@ impl Array {
     }
 
     /// Whether the array came from the OS, and so goes back to it piece by piece.
+    #[inline]
     pub(super) fn is_mapped(&self) -> bool {
         self.main.is_mapped()
     }
@@ -60,7 +96,7 @@ impl Array {
         self.main.prefault(self.len() * bucket.size());
     }
 
-    /// Hands out a zeroed overflow bucket. It never unwinds.
+    /// Hands out an empty overflow bucket. It never unwinds.
     #[inline]
     pub(super) fn overflow_bucket(&mut self, bucket: Layout) -> NonNull<u8> {
         if self.unused == 0 {
@@ -137,6 +173,7 @@ impl Array {
     }
 }
 
+#[inline]
 fn buckets(count: usize, bucket: Layout) -> Option<Layout> {
     Layout::from_size_align(count.checked_mul(bucket.size())?, bucket.align()).ok()
 }

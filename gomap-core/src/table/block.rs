@@ -43,6 +43,17 @@ impl Block {
         })
     }
 
+    /// # Safety
+    /// The global allocator gave `start` for `layout`, and nothing else frees it.
+    #[inline]
+    pub(super) unsafe fn adopt(start: NonNull<u8>, layout: Layout) -> Self {
+        Self {
+            start,
+            layout,
+            mapping: None,
+        }
+    }
+
     #[inline]
     pub(super) fn start(&self) -> NonNull<u8> {
         self.start
@@ -97,7 +108,7 @@ impl Drop for Block {
     #[inline]
     fn drop(&mut self) {
         if self.mapping.is_none() {
-            // SAFETY: `zeroed` allocated it with this layout.
+            // SAFETY: the global allocator gave it for this layout.
             unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) };
         }
     }

@@ -101,6 +101,11 @@ impl<K, V> Bucket<K, V> {
     pub(super) const NONE: Self = Self::at(NonNull::from_ref(&Tophashes::EMPTY).cast());
 
     #[inline]
+    pub(super) fn start(self) -> *mut u8 {
+        self.0.as_ptr()
+    }
+
+    #[inline]
     pub(super) fn address(self) -> usize {
         self.0.addr().get()
     }

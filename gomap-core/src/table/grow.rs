@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::hint::Intent;
 use super::tophash::{Cells, Tophashes};
-use super::{Array, Bucket, CELLS, DISMANTLING, GROWING, SAME_SIZE_GROW, Store, Table, load_limit};
+use super::{Array, Bucket, CELLS, DISMANTLING, GROWING, SAME_SIZE_GROW, Table, load_limit};
 
 /// The most already evacuated buckets that one write skips.
 const MAX_SKIP: usize = 1024;
@@ -81,33 +81,20 @@ impl<K, V> Table<K, V> {
         }
     }
 
-    /// Allocates the first array, if that is still to do.
-    pub(super) fn allocate(&mut self) {
-        if self.store.is_none() {
-            self.install(Array::new(self.b, Bucket::<K, V>::LAYOUT));
-        }
-    }
-
     fn start_growth(&mut self, same_size: bool) {
         let b = self.b + u8::from(!same_size);
-        let array = Array::new(b, Bucket::<K, V>::LAYOUT);
-        self.point_at(&array);
+        let array = Self::new_array(b);
+        let buckets = Bucket::at(array.start());
         let store = self.store();
         store.old = Some(std::mem::replace(&mut store.current, array));
         store.nevacuate = 0;
+        (self.buckets, self.b, self.mask, self.room) = (buckets, b, (1 << b) - 1, 0);
         self.flags = if same_size {
             GROWING | SAME_SIZE_GROW
         } else {
             GROWING
         };
         self.noverflow = 0;
-    }
-
-    #[inline]
-    fn store(&mut self) -> &mut Store {
-        self.store
-            .as_mut()
-            .expect("a table that grows has allocated")
     }
 
     /// One write's share: its own old bucket, then the first that is still waiting.
@@ -219,6 +206,7 @@ impl<K, V> Table<K, V> {
         if !old.as_mut().is_some_and(free_a_piece) {
             *old = None;
             self.flags = 0;
+            self.shed_store();
         }
     }
 }

@@ -84,7 +84,7 @@ impl<K, V> Table<K, V> {
             noverflow: self.noverflow,
             growing: self.flags & GROWING != 0,
             same_size_grow: self.flags & SAME_SIZE_GROW != 0,
-            nevacuate: self.store.as_ref().map_or(0, |store| store.nevacuate),
+            nevacuate: self.nevacuate(),
             flags: self.flags & SAME_SIZE_GROW,
         }
     }
@@ -95,7 +95,7 @@ impl<K, V> Table<K, V> {
             "no bucket {index} among {}",
             1usize << self.b
         );
-        if self.store.is_none() {
+        if !self.has_allocated() {
             return vec![BucketView::blank(tophash::EMPTY_REST)];
         }
         // SAFETY: the table has allocated, and the index is below 2^b.
@@ -142,12 +142,17 @@ impl<K, V> Table<K, V> {
     /// The bytes that the table holds outside itself, mapped ones and boxed entries included.
     #[must_use]
     pub fn allocated_bytes(&self) -> usize {
-        let Some(store) = &self.store else { return 0 };
+        let arrays = match &*self.store {
+            Some(store) => {
+                let old = store.old.as_ref().map_or(0, super::Array::bytes);
+                size_of::<Store>() + store.current.bytes() + old
+            }
+            // SAFETY: the table is bare.
+            None if self.is_bare() => unsafe { Self::bare_layout(self.mask + 1) }.size(),
+            None => 0,
+        };
         let boxed_key = if Slot::<K>::BOXED { size_of::<K>() } else { 0 };
         let boxed_value = if Slot::<V>::BOXED { size_of::<V>() } else { 0 };
-        size_of::<Store>()
-            + store.current.bytes()
-            + store.old.as_ref().map_or(0, super::Array::bytes)
-            + self.count * (boxed_key + boxed_value)
+        arrays + self.count * (boxed_key + boxed_value)
     }
 }

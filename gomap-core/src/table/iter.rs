@@ -3,23 +3,30 @@
 use std::fmt;
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
-use std::ptr::NonNull;
+use std::ops::ControlFlow;
 
 use super::walk::Walk;
-use super::{Store, Table, is_nan};
+use super::{Bucket, Cell, Table, is_nan};
 
 /// A map's entries, from a random start. See [`Map::iter`](crate::Map::iter).
-pub struct Iter<'a, K, V>(Walk<K, V>, PhantomData<&'a Table<K, V>>);
+pub struct Iter<'a, K, V> {
+    walk: Walk<K, V>,
+    /// `None` only in a default iterator.
+    table: Option<&'a Table<K, V>>,
+}
 
 /// A map's entries, with mutable values. See [`Map::iter_mut`](crate::Map::iter_mut).
-pub struct IterMut<'a, K, V>(Walk<K, V>, PhantomData<(&'a K, &'a mut V)>);
+pub struct IterMut<'a, K, V> {
+    /// It reads only the table's own fields and tophashes, never an entry.
+    cells: Iter<'a, K, V>,
+    lends: PhantomData<&'a mut V>,
+}
 
 /// The entries of a map that has been consumed.
 pub struct IntoIter<K, V> {
     walk: Walk<K, V>,
-    /// A leaked `Box`, since moving a live one would invalidate the walk's pointer into it.
-    store: Option<NonNull<Store>>,
-    owns: PhantomData<(K, V)>,
+    /// Its count is 0, so it only frees the memory.
+    table: Table<K, V>,
 }
 
 /// The entries of a map that is being emptied. See [`Map::drain`](crate::Map::drain).
@@ -59,24 +66,44 @@ impl<K, V> Table<K, V> {
     /// The entries, from a random start.
     #[inline]
     pub fn iter(&self) -> Iter<'_, K, V> {
-        Iter(self.random_walk(), PhantomData)
+        Iter::new(self.random_walk(), self)
     }
 
     /// The entries in the order of memory, which stays the same until the next write.
     #[inline]
     pub fn iter_in_place(&self) -> Iter<'_, K, V> {
-        Iter(self.walk(), PhantomData)
+        Iter::new(self.walk(), self)
     }
 
     /// The entries, with mutable values.
     #[inline]
     pub fn iter_mut(&mut self) -> IterMut<'_, K, V> {
-        IterMut(self.random_walk(), PhantomData)
+        IterMut::new(self.iter())
+    }
+
+    /// Whether every entry passes `test`.
+    #[inline]
+    pub fn all(&self, mut test: impl FnMut(&K, &V) -> bool) -> bool {
+        let visit = |(key, value)| match test(key, value) {
+            true => ControlFlow::Continue(()),
+            false => ControlFlow::Break(()),
+        };
+        self.iter_in_place().visit(visit).is_continue()
     }
 
     /// Empties the table and keeps its array.
     #[inline]
     pub fn drain(&mut self) -> Drain<'_, K, V> {
+        self.drain_by(Self::random_walk)
+    }
+
+    #[inline]
+    pub(super) fn drain_in_place(&mut self) -> Drain<'_, K, V> {
+        self.drain_by(Self::walk)
+    }
+
+    #[inline]
+    fn drain_by(&mut self, start: impl FnOnce(&Self) -> Walk<K, V>) -> Drain<'_, K, V> {
         if self.count == 0 {
             return Drain {
                 entries: IntoIter::default(),
@@ -84,7 +111,7 @@ impl<K, V> Table<K, V> {
             };
         }
         Drain {
-            entries: self.take().into_iter(),
+            entries: self.take().into_walk(start),
             home: Some(self),
         }
     }
@@ -105,17 +132,53 @@ impl<K, V> Table<K, V> {
     /// The entries, in pieces that threads can take.
     #[cfg(feature = "rayon")]
     pub(crate) fn pieces(&self) -> Vec<Iter<'_, K, V>> {
-        self.piece_walks()
-            .map(|walk| Iter(walk, PhantomData))
-            .collect()
+        let walks = self.piece_walks();
+        walks.map(|walk| Iter::new(walk, self)).collect()
     }
 
     /// The entries with mutable values, in pieces that threads can take.
     #[cfg(feature = "rayon")]
     pub(crate) fn pieces_mut(&mut self) -> Vec<IterMut<'_, K, V>> {
-        self.piece_walks()
-            .map(|walk| IterMut(walk, PhantomData))
-            .collect()
+        self.pieces().into_iter().map(IterMut::new).collect()
+    }
+
+    /// The entries, in the order of [`iter_in_place`](Self::iter_in_place).
+    #[inline]
+    pub fn into_iter_in_place(self) -> IntoIter<K, V> {
+        self.into_walk(Self::walk)
+    }
+
+    #[inline]
+    fn into_walk(mut self, start: impl FnOnce(&Self) -> Walk<K, V>) -> IntoIter<K, V> {
+        let walk = start(&self);
+        self.count = 0;
+        IntoIter { walk, table: self }
+    }
+
+    /// Removes the entry of a cell if it passes `test`.
+    ///
+    /// # Safety
+    /// The cell is a filled cell of this table.
+    #[inline]
+    unsafe fn extract(
+        &mut self,
+        cell: Cell<K, V>,
+        test: &mut impl FnMut(&K, &mut V) -> bool,
+    ) -> Option<(K, V)>
+    where
+        K: Eq,
+    {
+        // SAFETY: the caller's promise, and the table is borrowed mutably.
+        unsafe {
+            let (key, value) = cell.pair_mut();
+            if !test(key, value) {
+                return None;
+            }
+            if is_nan(key) {
+                self.note_sweep();
+            }
+            Some(self.erase(cell, None))
+        }
     }
 }
 
@@ -129,65 +192,139 @@ impl<K, V> IntoIterator for Table<K, V> {
     }
 }
 
-impl<K, V> Table<K, V> {
-    /// The entries, in the order of [`iter_in_place`](Self::iter_in_place).
-    pub fn into_iter_in_place(self) -> IntoIter<K, V> {
-        self.into_walk(Self::walk)
+impl<'a, K, V> Iter<'a, K, V> {
+    /// The walk is the table's.
+    #[inline]
+    fn new(walk: Walk<K, V>, table: &'a Table<K, V>) -> Self {
+        let table = Some(table);
+        Self { walk, table }
     }
 
     #[inline]
-    fn into_walk(mut self, start: impl FnOnce(&Self) -> Walk<K, V>) -> IntoIter<K, V> {
-        let mut walk = start(&self);
-        self.count = 0;
-        let store = self
-            .store
-            .take()
-            .map(|store| NonNull::from(Box::leak(store)));
-        walk.follow(store);
-        IntoIter {
-            walk,
-            store,
-            owns: PhantomData,
-        }
+    fn next_cell(&mut self) -> Option<Cell<K, V>> {
+        // SAFETY: the table is the walk's, and is borrowed.
+        unsafe { self.walk.next(self.table?) }
+    }
+
+    #[inline]
+    fn fold_cells<A>(self, first: A, mut step: impl FnMut(A, Cell<K, V>) -> A) -> A {
+        let Some(table) = self.table else {
+            return first;
+        };
+        // SAFETY: the table is the walk's, and is borrowed.
+        unsafe { (self.walk).fold(table, first, move |folded, _, cell| step(folded, cell)) }
+    }
+
+    /// `try_for_each` at the speed of a fold. Stable Rust lets no iterator override that method.
+    #[doc(hidden)]
+    #[inline]
+    pub fn visit<R>(
+        self,
+        mut visit: impl FnMut((&'a K, &'a V)) -> ControlFlow<R>,
+    ) -> ControlFlow<R> {
+        let Some(table) = self.table else {
+            return ControlFlow::Continue(());
+        };
+        // SAFETY: the table is the walk's, and it is borrowed with its filled cells.
+        unsafe { (self.walk).try_fold(table, (), move |(), _, cell| visit(cell.pair())) }
+    }
+
+    #[inline]
+    pub(crate) fn rest(&self) -> Iter<'_, K, V> {
+        self.clone()
+    }
+}
+
+impl<'a, K, V> IterMut<'a, K, V> {
+    /// The caller has the only access to the cells that are still to come.
+    #[inline]
+    fn new(cells: Iter<'a, K, V>) -> Self {
+        let lends = PhantomData;
+        Self { cells, lends }
+    }
+
+    #[inline]
+    fn next_cell(&mut self) -> Option<Cell<K, V>> {
+        self.cells.next_cell()
+    }
+
+    #[inline]
+    fn fold_cells<A>(self, first: A, step: impl FnMut(A, Cell<K, V>) -> A) -> A {
+        self.cells.fold_cells(first, step)
+    }
+
+    #[inline]
+    pub(crate) fn rest(&self) -> Iter<'_, K, V> {
+        self.cells.clone()
     }
 }
 
 impl<K, V> IntoIter<K, V> {
-    fn reclaim_store(&mut self) -> Option<Box<Store>> {
-        // SAFETY: it came from a box, and is taken once.
-        self.store
-            .take()
-            .map(|store| unsafe { Box::from_raw(store.as_ptr()) })
+    #[inline]
+    fn next_cell(&mut self) -> Option<Cell<K, V>> {
+        // SAFETY: the table is the walk's.
+        unsafe { self.walk.next(&self.table) }
+    }
+
+    /// Afterwards the iterator is only dropped.
+    #[inline]
+    fn fold_cells<A>(&mut self, first: A, mut step: impl FnMut(A, Cell<K, V>) -> A) -> A {
+        if Table::<K, V>::ENTRIES_NEED_DROP {
+            // If `step` panics, the walk must know what is left to drop.
+            std::iter::from_fn(|| self.next_cell()).fold(first, step)
+        } else {
+            self.rest().fold_cells(first, &mut step)
+        }
+    }
+
+    #[inline]
+    pub(crate) fn rest(&self) -> Iter<'_, K, V> {
+        Iter::new(self.walk.clone(), &self.table)
+    }
+}
+
+impl<K, V> Drain<'_, K, V> {
+    #[inline]
+    fn next_cell(&mut self) -> Option<Cell<K, V>> {
+        self.entries.next_cell()
+    }
+
+    #[inline]
+    fn fold_cells<A>(&mut self, first: A, step: impl FnMut(A, Cell<K, V>) -> A) -> A {
+        self.entries.fold_cells(first, step)
+    }
+
+    #[inline]
+    fn rest(&self) -> Iter<'_, K, V> {
+        self.entries.rest()
     }
 }
 
 impl<K, V> Drop for IntoIter<K, V> {
     #[inline]
     fn drop(&mut self) {
-        let store = self.reclaim_store();
-        self.walk.follow(store.as_deref().map(NonNull::from));
-        // SAFETY: the iterator owns the entries, and the store lives to the end of this call.
-        unsafe { self.walk.drop_entries() }
+        // SAFETY: the iterator owns the entries, and its table drops none.
+        unsafe { self.walk.drop_entries(&self.table) }
     }
 }
 
 impl<K, V> Drop for Drain<'_, K, V> {
     #[inline]
     fn drop(&mut self) {
-        let entries = &mut self.entries;
+        let IntoIter { walk, table } = &mut self.entries;
         // SAFETY: the iterator owns the entries, and the array is wiped before it is used again.
         // If this unwinds, `entries` frees the array and the map stays empty.
-        unsafe { entries.walk.drop_entries() };
-        if let (Some(home), Some(store)) = (self.home.take(), entries.reclaim_store()) {
-            home.point_at(&store.current);
-            home.store = Some(store);
+        unsafe { walk.drop_entries(table) };
+        if let Some(home) = self.home.take() {
+            // `take` left a table that owns nothing.
+            std::mem::forget(std::mem::replace(home, std::mem::take(table)));
             home.forget_entries();
         }
     }
 }
 
 macro_rules! entry_iterator {
-    ($name:ident $(<$life:lifetime>)?, $($walk:tt).+, $item:ty, $read:ident) => {
+    ($name:ident $(<$life:lifetime>)?, $item:ty, $read:ident) => {
         impl<$($life,)? K, V> Iterator for $name<$($life,)? K, V> {
             type Item = $item;
 
@@ -195,25 +332,26 @@ macro_rules! entry_iterator {
             fn next(&mut self) -> Option<$item> {
                 // SAFETY: the walk yields each filled cell once, and the iterator holds the
                 // borrow or the ownership that its items need.
-                self.$($walk).+.next().map(|cell| unsafe { cell.$read() })
+                self.next_cell().map(|cell| unsafe { cell.$read() })
+            }
+
+            #[inline]
+            #[allow(unused_mut)]
+            fn fold<A, F: FnMut(A, $item) -> A>(mut self, first: A, mut step: F) -> A {
+                // SAFETY: as in `next`.
+                self.fold_cells(first, move |folded, cell| step(folded, unsafe { cell.$read() }))
             }
 
             #[inline]
             fn size_hint(&self) -> (usize, Option<usize>) {
-                self.$($walk).+.size_hint()
+                let remaining = self.rest().walk.remaining();
+                (remaining, Some(remaining))
             }
         }
 
         impl<$($life,)? K, V> ExactSizeIterator for $name<$($life,)? K, V> {}
 
         impl<$($life,)? K, V> FusedIterator for $name<$($life,)? K, V> {}
-
-        impl<$($life,)? K, V> $name<$($life,)? K, V> {
-            /// The entries that are still to come.
-            pub(crate) fn rest(&self) -> Iter<'_, K, V> {
-                Iter(self.$($walk).+.clone(), PhantomData)
-            }
-        }
 
         impl<$($life,)? K: fmt::Debug, V: fmt::Debug> fmt::Debug for $name<$($life,)? K, V> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -223,20 +361,23 @@ macro_rules! entry_iterator {
     };
 }
 
-entry_iterator!(Iter<'a>, 0, (&'a K, &'a V), pair);
-entry_iterator!(IterMut<'a>, 0, (&'a K, &'a mut V), pair_mut);
-entry_iterator!(IntoIter, walk, (K, V), take);
-entry_iterator!(Drain<'a>, entries.walk, (K, V), take);
+entry_iterator!(Iter<'a>, (&'a K, &'a V), pair);
+entry_iterator!(IterMut<'a>, (&'a K, &'a mut V), pair_mut);
+entry_iterator!(IntoIter, (K, V), take);
+entry_iterator!(Drain<'a>, (K, V), take);
 
 impl<K, V> Default for Iter<'_, K, V> {
     fn default() -> Self {
-        Self(Table::new().walk(), PhantomData)
+        Self {
+            walk: Walk::over(Bucket::NONE, 0, 0),
+            table: None,
+        }
     }
 }
 
 impl<K, V> Default for IterMut<'_, K, V> {
     fn default() -> Self {
-        Self(Table::new().walk(), PhantomData)
+        Self::new(Iter::default())
     }
 }
 
@@ -248,8 +389,12 @@ impl<K, V> Default for IntoIter<K, V> {
 }
 
 impl<K, V> Clone for Iter<'_, K, V> {
+    #[inline]
     fn clone(&self) -> Self {
-        Self(self.0.clone(), PhantomData)
+        Self {
+            walk: self.walk.clone(),
+            table: self.table,
+        }
     }
 }
 
@@ -258,23 +403,34 @@ impl<K: Eq, V, F: FnMut(&K, &mut V) -> bool> Iterator for ExtractIf<'_, K, V, F>
 
     #[inline]
     fn next(&mut self) -> Option<(K, V)> {
-        // SAFETY: the walk yields each filled cell once, and the table is borrowed mutably.
-        // Erasing a cell changes no other cell's entry.
+        // SAFETY: the walk is the table's, and yields each filled cell once. Erasing a cell
+        // changes no other cell's entry.
         unsafe {
-            let cell = self.walk.find(|cell| {
-                let (key, value) = cell.pair_mut();
-                (self.test)(key, value)
-            })?;
-            if is_nan(cell.key().as_ref()) {
-                self.table.note_sweep();
+            loop {
+                let cell = self.walk.next(self.table)?;
+                if let Some(entry) = self.table.extract(cell, &mut self.test) {
+                    return Some(entry);
+                }
             }
-            Some(self.table.erase(cell, None))
+        }
+    }
+
+    #[inline]
+    fn fold<A, G: FnMut(A, (K, V)) -> A>(mut self, first: A, mut step: G) -> A {
+        // SAFETY: as in `next`.
+        unsafe {
+            self.walk.fold(self.table, first, |folded, table, cell| {
+                match table.extract(cell, &mut self.test) {
+                    Some(entry) => step(folded, entry),
+                    None => folded,
+                }
+            })
         }
     }
 
     #[inline]
     fn size_hint(&self) -> (usize, Option<usize>) {
-        (0, self.walk.size_hint().1)
+        (0, Some(self.walk.remaining()))
     }
 }
 

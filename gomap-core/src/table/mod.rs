@@ -10,26 +10,33 @@
 //!
 //! - A cell holds an entry exactly when its tophash is at least `MIN_TOPHASH`, and `count` is the
 //!   number of such cells, in the current array and the old one together.
-//! - With a `store`, `buckets` is its current array of 2^`b`, and `mask` is one less. Without one,
-//!   `buckets` is `Bucket::NONE`, and `mask`, `count` and `room` are zero.
+//! - A table that has allocated is `BARE` or has a `store`, never both. `buckets` is then its
+//!   current array of 2^`b`, and `mask` is one less. In any other, `buckets` is `Bucket::NONE`, and
+//!   `mask`, `count` and `room` are zero.
+//! - A bare table owns its array, and has used the first `noverflow` of the spares at its end.
+//! - Only a bucket's tophashes and overflow pointer, and its filled cells, are initialised.
 //! - An overflow pointer is null, or names a bucket of the same array that is in no other chain.
 //! - While growing, the chains that an old bucket will be evacuated to are empty until it is.
 //! - A mapped old array gives its buckets below `nevacuate` back to the OS. They are never read.
 
 mod array;
+mod batch;
 mod block;
 mod bucket;
+mod clone;
 mod error;
 mod grow;
 mod hint;
 pub(crate) mod inspect;
 mod iter;
 mod rebuild;
+mod store;
 pub mod tophash;
 mod walk;
 mod write;
 
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 
 use array::Array;
 pub(crate) use bucket::CELLS;
@@ -37,6 +44,7 @@ use bucket::{Bucket, Cell};
 pub use error::TryReserveError;
 pub use hint::{Hint, Intent, prefetch};
 pub use iter::{Drain, ExtractIf, IntoIter, Iter, IterMut};
+use store::Store;
 pub use write::{Occupied, Place, Vacant};
 
 /// An old array holds entries.
@@ -47,6 +55,10 @@ const DISMANTLING: u8 = 2;
 const HINTED: u8 = 4;
 /// The growth under way keeps B. The value is Go's.
 const SAME_SIZE_GROW: u8 = 8;
+/// The table owns its array directly, and has no store.
+const BARE: u8 = 16;
+/// Two bits of a bare table's flags: the `nevacuate` that its last growth left, in halves of 2^B.
+const LAST_MARK: u8 = 32 | 64;
 
 /// A [`Map`](crate::Map) apart from its hasher: Go's `hmap`.
 // `store` comes last, so that a shard can keep all that a call needs in one line with its lock.
@@ -64,16 +76,8 @@ pub struct Table<K, V> {
     noverflow: u16,
     /// Changes whenever entries that no lookup can reach, such as NaNs, are removed.
     sweeps: u32,
-    store: Option<Box<Store>>,
+    store: ManuallyDrop<Option<Box<Store>>>,
     owns: PhantomData<(K, V)>,
-}
-
-/// What the fast paths do not need.
-struct Store {
-    current: Array,
-    old: Option<Array>,
-    /// Every old bucket below this has been evacuated.
-    nevacuate: usize,
 }
 
 // SAFETY: the table owns its entries and its memory, as a `Vec<(K, V)>` does.
@@ -95,6 +99,7 @@ pub(crate) fn is_nan<K: Eq>(key: &K) -> bool {
 }
 
 /// The smallest B that `count` entries do not overload.
+#[inline]
 fn b_for(count: usize) -> u8 {
     if count <= CELLS {
         0
@@ -113,7 +118,7 @@ impl<K, V> Table<K, V> {
             mask: 0,
             count: 0,
             room: 0,
-            store: None,
+            store: ManuallyDrop::new(None),
             b: 0,
             flags: 0,
             noverflow: 0,
@@ -126,34 +131,12 @@ impl<K, V> Table<K, V> {
     #[inline]
     #[must_use]
     pub fn with_capacity(hint: usize) -> Self {
-        let mut table = Self::new();
         if hint > CELLS {
-            if let Ok(array) = Array::try_new(b_for(hint), Bucket::<K, V>::LAYOUT) {
-                table.install(array);
-            }
-        } else if hint > 0 {
-            table.flags = HINTED;
+            return Self::try_with_b(b_for(hint)).unwrap_or_default();
         }
+        let mut table = Self::new();
+        table.flags = if hint > 0 { HINTED } else { 0 };
         table
-    }
-
-    /// Makes `array` the only array, and frees the others without dropping any entry.
-    fn install(&mut self, array: Array) {
-        self.point_at(&array);
-        self.flags = 0;
-        self.store = Some(Box::new(Store {
-            current: array,
-            old: None,
-            nevacuate: 0,
-        }));
-    }
-
-    /// Takes `array` as the current one. The caller puts it in the store.
-    fn point_at(&mut self, array: &Array) {
-        self.buckets = Bucket::at(array.start());
-        self.mask = array.len() - 1;
-        self.b = array.len().ilog2() as u8;
-        self.room = 0;
     }
 
     /// The number of entries.
@@ -174,7 +157,7 @@ impl<K, V> Table<K, V> {
     #[inline]
     #[must_use]
     pub fn capacity(&self) -> usize {
-        let never_sized = self.store.is_none() && self.flags & HINTED == 0;
+        let never_sized = !self.has_allocated() && self.flags & HINTED == 0;
         if never_sized {
             0
         } else {
@@ -343,6 +326,7 @@ impl<K, V> Table<K, V> {
 }
 
 impl<K, V> Default for Table<K, V> {
+    #[inline]
     fn default() -> Self {
         Self::new()
     }
@@ -351,7 +335,12 @@ impl<K, V> Default for Table<K, V> {
 impl<K, V> Drop for Table<K, V> {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: the table is not used again, and its fields only free memory.
-        unsafe { self.walk().drop_entries() }
+        if Self::ENTRIES_NEED_DROP && self.count > 0 {
+            // The iterator frees the arrays even if an entry's `drop` panics.
+            drop(std::mem::take(self).into_iter_in_place());
+        } else {
+            // SAFETY: the table is not used again.
+            unsafe { self.free() }
+        }
     }
 }

@@ -1,10 +1,8 @@
-//! Work on the whole table at once: clearing, resizing and cloning.
+//! Work on the whole table at once: clearing and resizing.
 
+use super::store::blank;
 use super::tophash::{self, Tophashes};
-use super::write::link;
-use super::{
-    Array, Bucket, GROWING, HINTED, SAME_SIZE_GROW, Store, Table, TryReserveError, b_for, is_nan,
-};
+use super::{Bucket, HINTED, LAST_MARK, Table, TryReserveError, b_for, is_nan};
 
 impl<K, V> Table<K, V> {
     /// Removes every entry and keeps B. Like Go, it leaves an empty table exactly as it is.
@@ -12,13 +10,14 @@ impl<K, V> Table<K, V> {
     pub fn clear(&mut self) {
         match self.count {
             0 => {}
-            _ if Self::ENTRIES_NEED_DROP => drop(self.drain()),
+            _ if Self::ENTRIES_NEED_DROP => drop(self.drain_in_place()),
             _ => self.forget_entries(),
         }
     }
 
     /// Moves the entries to a table of their own, so that the caller can drop them later. This
     /// one keeps B, and allocates again at its next insert.
+    #[inline]
     #[must_use]
     pub fn take(&mut self) -> Self {
         let mut emptied = Self::new();
@@ -28,6 +27,7 @@ impl<K, V> Table<K, V> {
     }
 
     /// Puts `table` in this one's place, and returns this one.
+    #[inline]
     #[must_use]
     pub fn replace(&mut self, mut table: Self) -> Self {
         table.sweeps = self.sweeps;
@@ -36,29 +36,49 @@ impl<K, V> Table<K, V> {
     }
 
     /// Marks every cell as empty without dropping anything, and ends any growth.
+    #[inline]
     pub(super) fn forget_entries(&mut self) {
-        let layout = Bucket::<K, V>::LAYOUT;
+        if self.mask == 0 && self.is_bare() {
+            // SAFETY: the table has allocated. With no spares, its one bucket links to none.
+            unsafe { self.buckets.set_tophashes(Tophashes::EMPTY) };
+        } else {
+            self.blank_arrays();
+        }
+        self.flags &= !LAST_MARK;
         self.count = 0;
-        self.noverflow = 0;
         self.note_sweep();
+    }
+
+    #[inline(never)]
+    fn blank_arrays(&mut self) {
+        let layout = Bucket::<K, V>::LAYOUT;
+        let noverflow = usize::from(std::mem::take(&mut self.noverflow));
+        if self.is_bare() {
+            // SAFETY: those spares follow the 2^B buckets, and the table is borrowed mutably.
+            return unsafe { blank(self.buckets, self.mask + 1 + noverflow) };
+        }
         let Some(store) = self.store.as_deref_mut() else {
             return;
         };
         self.flags = 0;
         store.old = None;
         store.nevacuate = 0;
-        for index in 0..store.current.run(0, layout).1 {
-            // SAFETY: the bucket is in the run, and the table is borrowed mutably.
-            unsafe {
-                let bucket = self.buckets.add(index);
+        let buckets = store.current.run(0, layout).1;
+        // SAFETY: the buckets are in the run, and the table is borrowed mutably.
+        unsafe {
+            if self.count > self.mask / 4 {
+                blank(self.buckets, buckets);
+            } else {
                 // Pages that were never written stay that way.
-                if bucket.tophashes() != Tophashes::EMPTY || bucket.overflow().is_some() {
-                    bucket.set_tophashes(Tophashes::EMPTY);
-                    bucket.set_overflow(None);
+                for bucket in (0..buckets).map(|index| self.buckets.add(index)) {
+                    if bucket.tophashes() != Tophashes::EMPTY || bucket.overflow().is_some() {
+                        blank(bucket, 1);
+                    }
                 }
             }
         }
         store.current.reset_overflow(layout);
+        self.shed_store();
     }
 
     /// Makes room for `additional` more entries, moving all of them at once if it must.
@@ -92,18 +112,25 @@ impl<K, V> Table<K, V> {
     }
 
     /// Gives back all the memory that `floor` entries, or the present ones, do not need.
+    #[inline]
     pub fn shrink_to(&mut self, floor: usize, rehash: impl Fn(&K) -> u64)
     where
         K: Eq,
     {
-        let wanted = floor.max(self.count);
-        if wanted == 0 {
-            drop(self.replace(Self::new()));
-            return;
+        match floor.max(self.count) {
+            0 if self.has_allocated() => drop(self.replace(Self::new())),
+            0 => (self.b, self.flags) = (0, 0),
+            wanted => self.shrink_for(wanted, rehash),
         }
+    }
+
+    fn shrink_for(&mut self, wanted: usize, rehash: impl Fn(&K) -> u64)
+    where
+        K: Eq,
+    {
         let mut b = b_for(wanted).min(self.b);
         // An open range knows a NaN only by its class, so classes that hold one cannot be merged.
-        if b < self.class_bits() && self.iter().any(|(key, _)| is_nan(key)) {
+        if b < self.class_bits() && !self.all(|key, _| !is_nan(key)) {
             b = self.class_bits();
         }
         let has_slack = self
@@ -122,8 +149,7 @@ impl<K, V> Table<K, V> {
         rehash: impl Fn(&K) -> u64,
     ) -> Result<(), TryReserveError> {
         // Its count stays 0 until the end, so if `rehash` unwinds it drops none of its copies.
-        let mut resized = Self::new();
-        resized.install(Array::try_new(b, Bucket::<K, V>::LAYOUT)?);
+        let mut resized = Self::try_with_b(b)?;
         resized.prefault(self.count);
         let bits = self.class_bits();
         for class in 0..u64::from(self.count > 0) << bits {
@@ -132,96 +158,15 @@ impl<K, V> Table<K, V> {
                 // These are the hash's own low bits, except for a NaN, which must keep its class.
                 let hash = rehash(cell.key().as_ref()) >> bits << bits | class;
                 let target = resized.first_empty(resized.head_for(hash));
+                // The next entry often reads this word, which would wait for a store of one byte.
+                let tophashes = target.bucket.tophashes();
                 cell.copy_to(target);
-                target.set_tophash(tophash::of(hash));
+                (target.bucket).set_tophashes(tophashes.with(target.index, tophash::of(hash)));
             });
         }
         resized.count = std::mem::take(&mut self.count);
         resized.sweeps = self.sweeps;
         *self = resized;
         Ok(())
-    }
-}
-
-/// Copies the table cell for cell, a growth under way included, so no key is hashed.
-impl<K: Clone, V: Clone> Clone for Table<K, V> {
-    fn clone(&self) -> Self {
-        let mut copy = Self::new();
-        if self.count == 0 {
-            return copy;
-        }
-        let layout = Bucket::<K, V>::LAYOUT;
-        copy.install(Array::new(self.b, layout));
-        copy.prefault(self.count);
-        copy.noverflow = self.noverflow;
-        let Some(Store {
-            current,
-            old,
-            nevacuate,
-        }) = copy.store.as_deref_mut()
-        else {
-            unreachable!()
-        };
-        // SAFETY: each pair of arrays has one size, no old bucket below the mark is read, and the
-        // copy's flags let its `Drop` find every entry that is counted.
-        unsafe {
-            clone_chains(self.buckets, current, 0, &mut copy.count);
-            if let Some((source, mark)) = self.growth() {
-                let old = old.insert(Array::new(self.class_bits(), layout));
-                *nevacuate = mark;
-                copy.flags = self.flags & (GROWING | SAME_SIZE_GROW);
-                clone_chains(
-                    Bucket::<K, V>::at(source.start()),
-                    old,
-                    mark,
-                    &mut copy.count,
-                );
-            }
-        }
-        copy
-    }
-}
-
-/// Clones the chains from bucket `first` on, counting each entry as it lands.
-///
-/// # Safety
-/// `source` starts a live array as long as `target`, which is fresh and made for these types.
-unsafe fn clone_chains<K: Clone, V: Clone>(
-    source: Bucket<K, V>,
-    target: &mut Array,
-    first: usize,
-    count: &mut usize,
-) {
-    /// Counts in a register, and adds that up even if a `clone` panics.
-    struct Tally<'a>(usize, &'a mut usize);
-
-    impl Drop for Tally<'_> {
-        #[inline]
-        fn drop(&mut self) {
-            *self.1 += self.0;
-        }
-    }
-
-    let mut landed = Tally(0, count);
-    for index in first..target.len() {
-        // SAFETY: the index is in both arrays, and only empty cells are filled.
-        unsafe {
-            let mut from = source.add(index);
-            let mut to = Bucket::at(target.start()).add(index);
-            loop {
-                let tophashes = from.tophashes();
-                // A write first: reading an untouched page would fault it in twice.
-                to.set_tophashes(Tophashes::EMPTY);
-                for at in tophashes.full() {
-                    let (key, value) = from.cell(at).pair();
-                    to.cell(at)
-                        .fill(tophashes.get(at), key.clone(), value.clone());
-                    landed.0 += 1;
-                }
-                to.set_tophashes(tophashes);
-                let Some(next) = from.overflow() else { break };
-                (from, to) = (next, link(target, to));
-            }
-        }
     }
 }

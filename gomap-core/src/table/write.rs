@@ -3,7 +3,7 @@
 use std::hint::cold_path;
 
 use super::tophash::{EMPTY_ONE, Needle, Tophashes};
-use super::{Array, Bucket, Cell, DISMANTLING, GROWING, Table};
+use super::{Bucket, Cell, DISMANTLING, GROWING, Table};
 
 /// Where a key is, or where it would go.
 pub enum Place<'a, K, V> {
@@ -162,6 +162,8 @@ impl<K, V> Table<K, V> {
     /// `last` ends a chain of the current array.
     #[inline(never)]
     pub(super) unsafe fn link_overflow(&mut self, last: Bucket<K, V>) -> Bucket<K, V> {
+        // SAFETY: a table with a chain has allocated, and the bucket is counted below.
+        let next = unsafe { self.overflow_bucket() };
         // The count has 16 bits, so a large table counts one in 2^(B-15), by chance.
         if self.b < 16 || crate::sync::random() & ((1 << (self.b - 15)) - 1) == 0 {
             self.noverflow = self.noverflow.saturating_add(1);
@@ -169,8 +171,9 @@ impl<K, V> Table<K, V> {
                 self.room = 0;
             }
         }
-        // SAFETY: a table with a chain has a store, and `last` is in its current array.
-        unsafe { link(&mut self.store.as_mut().unwrap_unchecked().current, last) }
+        // SAFETY: both are buckets of the current array, and `next` is in no chain yet.
+        unsafe { last.set_overflow(Some(next)) };
+        next
     }
 
     /// Takes the entry out of a filled cell, and marks the cell as Go does. Without the chain's
@@ -198,18 +201,6 @@ impl<K, V> Table<K, V> {
             cell.take()
         }
     }
-}
-
-/// Links a new overflow bucket to `last`.
-///
-/// # Safety
-/// `last` ends a chain of `array`.
-#[inline]
-pub(super) unsafe fn link<K, V>(array: &mut Array, last: Bucket<K, V>) -> Bucket<K, V> {
-    let next = Bucket::at(array.overflow_bucket(Bucket::<K, V>::LAYOUT));
-    // SAFETY: both are buckets of `array`, and `next` is in no chain yet.
-    unsafe { last.set_overflow(Some(next)) };
-    next
 }
 
 /// If a delete has `emptied` an overflow bucket, marks every cell after the chain's last entry as

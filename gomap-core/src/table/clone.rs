@@ -1,0 +1,139 @@
+//! Copying a table cell for cell, a growth under way included, so that no key is hashed.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use super::tophash::MIN_TOPHASH;
+use super::{Bucket, Cell, GROWING, SAME_SIZE_GROW, Table};
+
+impl<K: Clone, V: Clone> Clone for Table<K, V> {
+    #[inline]
+    fn clone(&self) -> Self {
+        if self.count == 0 {
+            Self::new()
+        } else if self.mask == 0 && self.is_bare() {
+            self.clone_lone_bucket()
+        } else {
+            self.clone_arrays()
+        }
+    }
+}
+
+impl<K: Clone, V: Clone> Table<K, V> {
+    #[inline]
+    fn clone_lone_bucket(&self) -> Self {
+        let mut copy = Self::with_b(0);
+        let target = copy.buckets;
+        // SAFETY: both tables have allocated, and the copy is empty.
+        unsafe { Copier::to(&mut copy).bucket(self.buckets, target) };
+        copy
+    }
+
+    #[inline(never)]
+    fn clone_arrays(&self) -> Self {
+        let mut copy = Self::with_b(self.b);
+        copy.prefault(self.count);
+        let target = copy.buckets;
+        // SAFETY: each pair of arrays has one size, no old bucket below the mark is read, and the
+        // copy's flags let its `Drop` find every entry that is counted.
+        unsafe {
+            let link = |copy: &mut Self, last| copy.link_overflow(last);
+            Copier::to(&mut copy).chains(self.buckets, target, 0..self.mask + 1, link);
+            if let Some((old, mark)) = self.growth() {
+                let array = Self::new_array(self.class_bits());
+                let (source, target) = (Bucket::at(old.start()), Bucket::at(array.start()));
+                let store = copy.store();
+                (store.old, store.nevacuate) = (Some(array), mark);
+                copy.flags = self.flags & (GROWING | SAME_SIZE_GROW);
+                Copier::to(&mut copy).chains(source, target, mark..old.len(), |copy, last| {
+                    let old = copy.store().old.as_mut().expect("it was just made");
+                    let next = Bucket::at(old.overflow_bucket(Bucket::<K, V>::LAYOUT));
+                    last.set_overflow(Some(next));
+                    next
+                });
+            }
+        }
+        if !copy.is_bare() {
+            // A large table's count is a sample, which the copy has drawn anew.
+            (copy.noverflow, copy.room) = (self.noverflow, 0);
+        }
+        copy
+    }
+}
+
+/// Clones entries into a table. It counts them in a register, and adds that up even if a `clone`
+/// panics.
+///
+/// Each method needs a live source, and a target that is empty and belongs to the copy.
+struct Copier<'a, K, V> {
+    copy: &'a mut Table<K, V>,
+    landed: usize,
+}
+
+impl<'a, K: Clone, V: Clone> Copier<'a, K, V> {
+    #[inline]
+    fn to(copy: &'a mut Table<K, V>) -> Self {
+        Self { copy, landed: 0 }
+    }
+
+    /// Marks the cell as filled, but leaves its true tophash to the caller.
+    #[inline]
+    unsafe fn cell(&mut self, source: Cell<K, V>, target: Cell<K, V>) {
+        // SAFETY: the source is filled, and the target empty.
+        unsafe {
+            let (key, value) = source.pair();
+            target.fill(MIN_TOPHASH, key.clone(), value.clone());
+        }
+        self.landed += 1;
+    }
+
+    #[inline]
+    unsafe fn bucket(&mut self, source: Bucket<K, V>, target: Bucket<K, V>) {
+        // SAFETY: the caller's promise, and the cells that end up marked have been filled.
+        unsafe {
+            let tophashes = source.tophashes();
+            for at in tophashes.full() {
+                self.cell(source.cell(at), target.cell(at));
+            }
+            target.set_tophashes(tophashes);
+        }
+    }
+
+    /// Clones the chains with these `indexes`, which lie in both arrays. `link` adds an overflow
+    /// bucket to a chain of the target.
+    #[inline]
+    unsafe fn chains(
+        mut self,
+        source: Bucket<K, V>,
+        target: Bucket<K, V>,
+        indexes: Range<usize>,
+        link: impl Fn(&mut Table<K, V>, Bucket<K, V>) -> Bucket<K, V>,
+    ) {
+        let mut batch = MaybeUninit::uninit();
+        for first in indexes.clone().step_by(Bucket::<K, V>::BATCH) {
+            let buckets = Bucket::<K, V>::BATCH.min(indexes.end - first);
+            // SAFETY: the buckets are in both arrays, and get their tophashes once they are filled.
+            unsafe {
+                let (source, target) = (source.add(first), target.add(first));
+                for at in 0..source.list(buckets, &mut batch) {
+                    self.cell(source.listed(&batch, at), target.listed(&batch, at));
+                }
+                for index in 0..buckets {
+                    let (mut from, mut to) = (source.add(index), target.add(index));
+                    to.set_tophashes(from.tophashes());
+                    while let Some(next) = from.overflow() {
+                        (from, to) = (next, link(self.copy, to));
+                        self.bucket(from, to);
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl<K, V> Drop for Copier<'_, K, V> {
+    #[inline]
+    fn drop(&mut self) {
+        self.copy.count += self.landed;
+    }
+}
