@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use gomap_bench::{Goal, Pattern, Report, Settings, Source, Trace, Workload, limits, presets};
+use gomap_bench::{Goal, Report, Settings, Source, Trace, TraceOptions, Workload, limits, presets};
 
 use super::{Args, Display};
 
@@ -15,20 +15,18 @@ use super::{Args, Display};
 pub fn workloads(args: &Args, display: &Display) -> Result<(String, Vec<Workload>)> {
     let settings = args.settings();
     let (name, workloads) = if let Some(path) = &args.trace {
-        // Reading may take minutes, so try the numbers on a stand-in first.
-        settings.apply(vec![Workload::new(
-            &file_name(path),
-            Source::Pattern(Pattern::default()),
-        )])?;
-        let read = || Trace::read(display.reading(open(path)?), &args.trace_options());
-        let trace = read().with_context(|| format!("trace {}", shown(path)))?;
-        (
-            file_name(path),
-            vec![Workload::new(
-                &file_name(path),
-                Source::Trace(Arc::new(trace)),
-            )],
-        )
+        let name = file_name(path);
+        let replay = |trace| vec![Workload::new(&name, Source::Trace(Arc::new(trace)))];
+        // Reading may take minutes, so try the other flags on a trace of one line first.
+        let options = args.trace_options();
+        let plain = TraceOptions {
+            key_type: options.key_type,
+            ..TraceOptions::default()
+        };
+        settings.apply(replay(Trace::read(&b"0"[..], &plain)?))?;
+        let read = || Trace::read(display.reading(open(path)?), &options);
+        let workloads = replay(read().with_context(|| format!("trace {}", shown(path)))?);
+        (name, workloads)
     } else if let Some(path) = &args.workload {
         workload_file(path).with_context(|| format!("workload file {}", shown(path)))?
     } else {

@@ -1,17 +1,16 @@
 //! `gomap compare`: race the maps on a workload, and recommend one.
 
 mod args;
+mod entrants;
 mod input;
 mod output;
 mod progress;
 
-use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::io::{self, Write};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use gomap_bench::maps::{self, AllTypes};
-use gomap_bench::{Entrant, Goal, Measures, Race, Report, go, presets};
+use anyhow::Result;
+use gomap_bench::{Entrant, Goal, Measures, Race, Report, presets};
 
 pub use self::args::Args;
 use self::args::Format;
@@ -75,7 +74,7 @@ fn print(report: &Report, format: Format) -> Result<()> {
 
 fn race(args: &Args, display: &Display) -> Result<Race> {
     let flags = &args.race;
-    let entrants = entrants(args, display)?;
+    let entrants = entrants::chosen(args, display)?;
     let (name, workloads) = input::workloads(args, display)?;
     let mut race = Race::new(&name, entrants, workloads);
     race.rounds = flags.rounds.unwrap_or(race.rounds);
@@ -94,62 +93,6 @@ fn race(args: &Args, display: &Display) -> Result<Race> {
     Ok(race)
 }
 
-fn built_in() -> Vec<Entrant> {
-    let mut maps = maps::standard::<AllTypes>();
-    maps.extend(maps::references::<AllTypes>());
-    maps
-}
-
-fn entrants(args: &Args, display: &Display) -> Result<Vec<Entrant>> {
-    let flags = &args.race;
-    let mut available = built_in();
-    let mut names = flags.maps.clone();
-    if names.is_empty() {
-        names.extend(["gomap", "std", "peers", "plain-shards"].map(str::to_owned));
-        if args
-            .preset
-            .as_ref()
-            .is_some_and(|name| name.eq_ignore_ascii_case("grid"))
-        {
-            names.push("unshared".to_owned());
-        }
-    }
-    let names_go = names
-        .iter()
-        .any(|name| name.to_lowercase().starts_with("go") && !name.eq_ignore_ascii_case("gomap"));
-    let wants_go = flags.maps.is_empty()
-        || names_go
-        || names.iter().any(|name| name.eq_ignore_ascii_case("all"));
-
-    let rust_maps = available.len();
-    let build = |go: &Path| {
-        display.status("building the Go program");
-        display.uninterrupted(|| go::entrants(go))
-    };
-    for go in &flags.go {
-        available.extend(build(go).with_context(|| format!("cannot use --go {}", go.display()))?);
-    }
-    if flags.go.is_empty() && !flags.no_go && wants_go {
-        match build(Path::new("go")) {
-            Ok(maps) => available.extend(maps),
-            Err(error) if names_go => {
-                return Err(error.context("cannot run go from the PATH: name it with --go"));
-            }
-            Err(error)
-                if error
-                    .downcast_ref::<io::Error>()
-                    .is_some_and(|it| it.kind() == ErrorKind::NotFound) => {}
-            Err(error) => display.say(&format!(
-                "warning: Go sits this out, as the go on the PATH failed: {error:#}"
-            )),
-        }
-    }
-    if available.len() > rust_maps && !names_go {
-        names.push("go".to_owned());
-    }
-    maps::select(&available, &names)
-}
-
 fn list() -> Result<()> {
     let mut out = io::stdout().lock();
     writeln!(out, "Presets, for --preset:")?;
@@ -157,7 +100,7 @@ fn list() -> Result<()> {
         writeln!(out, "  {:<14}{}", preset.name, preset.about())?;
     }
     writeln!(out, "\nMaps, for --maps:")?;
-    for Entrant { info, .. } in built_in() {
+    for Entrant { info, .. } in entrants::built_in() {
         writeln!(out, "  {:<14}{}", info.name, info.about)?;
     }
     writeln!(

@@ -106,6 +106,21 @@ fn latency_is_measured_when_the_recommendation_needs_it() {
     }
 }
 
+#[test]
+fn spaces_and_capitals_in_a_list_of_maps_change_nothing() {
+    let mut command = compare(
+        Path::new("."),
+        "--rounds 1 --time 1 --measure throughput --keys 100",
+    );
+    let report = json_of(command.env("PATH", "").args(["--maps", "GoMap , mutex"]));
+    assert_eq!(count(&report, "maps"), 4);
+    let mut command = compare(Path::new("."), "");
+    assert_refused(
+        command.env("PATH", "").args(["--maps", "mutex, go"]),
+        &["--go"],
+    );
+}
+
 /// Compares with the Go on the PATH, if there is one.
 #[test]
 fn go_runs_the_same_workloads() {
@@ -113,6 +128,10 @@ fn go_runs_the_same_workloads() {
     if Command::new("go").arg("version").output().is_err() {
         return assert_refused(&mut compare(folder, "--maps go"), &["--go"]);
     }
+    assert_refused(
+        &mut compare(folder, "--go go --go go"),
+        &["each release of Go once"],
+    );
     for workload in TYPES
         .map(|types| format!("{EVERY_CALL} {types}"))
         .iter()
@@ -129,13 +148,16 @@ fn go_runs_the_same_workloads() {
 
 #[test]
 fn bad_flags_are_refused_by_name() {
-    let cases: [(&str, &[&str]); 7] = [
+    let cases: [(&str, &[&str]); 9] = [
         ("--threads 0", &["threads must be"]),
         ("--threads 1025", &["threads", "1024"]),
         ("--rounds 0", &["rounds must be"]),
         ("--time 0", &["time"]),
         ("--mix read=50,insert=40", &["mix adds up to 90"]),
         ("--maps hashbag", &["hashbag", "dashmap"]),
+        // Before a trace is read, which may take minutes.
+        ("--trace absent --batch 8", &["batch size does not apply"]),
+        ("--trace absent --keys 5", &["keys does not apply"]),
         ("--preset cash", &["cash", "cache"]),
     ];
     for (flags, parts) in cases {
