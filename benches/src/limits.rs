@@ -44,3 +44,12 @@ pub(crate) fn check<T: PartialOrd + Display>(
     );
     Ok(())
 }
+
+pub(crate) fn check_format_version(found: i64, newest: u32) -> Result<()> {
+    ensure!(found >= 1, "format_version must be 1 or more, not {found}");
+    ensure!(
+        found <= newest.into(),
+        "its format_version is {found}, and this release reads up to {newest}: upgrade gomap"
+    );
+    Ok(())
+}

@@ -34,9 +34,19 @@ pub(crate) fn duration(nanoseconds: f64) -> String {
     }
 }
 
+/// How keys are drawn under this Zipf exponent.
+pub(crate) fn distribution(skew: f64) -> String {
+    if skew == 0.0 {
+        "uniform".to_owned()
+    } else {
+        format!("zipf {skew}")
+    }
+}
+
 /// `1 thread`, `2 threads`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", grouped(number as u64))
 }
 
 /// Text that cannot steer a terminal: control characters other than line ends are spelt out.

@@ -16,7 +16,7 @@ use super::script::Script;
 pub(crate) type Make = Arc<dyn Fn(usize, usize) -> Box<dyn Runner> + Send + Sync>;
 
 /// How long one run lasts. A script that does not loop ends with its tapes, if that is sooner.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pace {
     /// Off the clock, to bring back the caches that the other maps have emptied.
     pub warm_up: Duration,
@@ -26,7 +26,8 @@ pub(crate) struct Pace {
     pub time_each_call: bool,
 }
 
-/// What came of one run.
+/// What came of one run, or of several.
+#[derive(Default)]
 pub(crate) struct Outcome {
     /// Everything reported, in the warm-up too.
     pub tally: Tally,
@@ -35,6 +36,17 @@ pub(crate) struct Outcome {
     pub elapsed: Duration,
     /// Nanoseconds for each call, if they were timed.
     pub latency: Option<Histogram<u64>>,
+}
+
+impl Outcome {
+    pub(super) fn add(&mut self, other: Self) {
+        self.tally += other.tally;
+        self.operations += other.operations;
+        self.elapsed += other.elapsed;
+        if let Some(more) = other.latency {
+            *self.latency.get_or_insert_with(latency_histogram) += more;
+        }
+    }
 }
 
 /// Holds a minute at two significant digits, so that recording never allocates.
@@ -116,16 +128,15 @@ impl Player for NativePlayer {
             }
             anyhow::Ok(laps)
         })?;
-        let whole = laps
-            .into_iter()
-            .reduce(Lap::merge)
-            .context("no thread ran")?;
-        Ok(Outcome {
-            tally: whole.tally,
-            operations: whole.operations,
-            elapsed: whole.end - whole.start,
-            latency: whole.latency,
-        })
+        let start = laps.iter().map(|lap| lap.start).min();
+        let end = laps.iter().map(|lap| lap.end).max();
+        let (start, end) = start.zip(end).context("no thread ran")?;
+        let mut whole = Outcome {
+            elapsed: end - start,
+            ..Outcome::default()
+        };
+        laps.into_iter().for_each(|lap| whole.add(lap.outcome));
+        Ok(whole)
     }
 
     fn census(&mut self) -> Result<Census> {
@@ -204,24 +215,10 @@ impl StartingLine {
 
 /// One thread's share of a run.
 struct Lap {
-    tally: Tally,
-    operations: u64,
+    /// With no time of its own, as the laps overlap.
+    outcome: Outcome,
     start: Instant,
     end: Instant,
-    latency: Option<Histogram<u64>>,
-}
-
-impl Lap {
-    fn merge(mut self, other: Self) -> Self {
-        self.tally += other.tally;
-        self.operations += other.operations;
-        self.start = self.start.min(other.start);
-        self.end = self.end.max(other.end);
-        if let (Some(all), Some(more)) = (&mut self.latency, other.latency) {
-            *all += more;
-        }
-        self
-    }
 }
 
 fn work(
@@ -275,10 +272,13 @@ fn work(
     }
     *cursor = at;
     Some(Lap {
-        tally,
-        operations,
         start,
         end: Instant::now(),
-        latency,
+        outcome: Outcome {
+            tally,
+            operations,
+            elapsed: Duration::ZERO,
+            latency,
+        },
     })
 }

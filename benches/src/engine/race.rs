@@ -1,16 +1,16 @@
-//! The race: every map on every workload, in interleaved rounds.
+//! The race: its settings, and every workload in turn.
 
+use std::cmp::Reverse;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
+use super::field::{Effort, Field};
 use super::memory;
-use super::referee::Referee;
-use super::script::{Fill, Script};
 use crate::entrant::Entrant;
 use crate::limits;
-use crate::report::{Cell, Goal, Latency, Measurement, Report};
-use crate::workload::{Hasher, Workload};
+use crate::report::{Cell, Goal, Report};
+use crate::workload::Workload;
 
 /// What to measure beside throughput.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,23 +57,6 @@ pub struct Race {
     pub goal: Goal,
 }
 
-/// The maps of the last workload, kept in case the next one can take them over.
-#[derive(Default)]
-struct Field {
-    filled_for: Option<(Fill, Hasher, usize)>,
-    /// Each with the index of its entrant.
-    referees: Vec<(usize, Referee)>,
-    bytes_per_entry: Vec<Option<f64>>,
-}
-
-/// How thoroughly a workload is run.
-#[derive(Clone, Copy)]
-struct Effort {
-    rounds: usize,
-    time: Duration,
-    measures: Measures,
-}
-
 impl Race {
     /// A race with the default effort: thorough on a few workloads, and throughput alone on many.
     pub fn new(name: &str, entrants: Vec<Entrant>, workloads: Vec<Workload>) -> Self {
@@ -103,16 +86,9 @@ impl Race {
     /// Adds what the HTML report's charts need, if the race is about one workload: the same at other
     /// numbers of threads, and its keys under a range of write shares and skews.
     pub fn add_survey(&mut self) {
-        if let [first, rest @ ..] = &self.workloads[..]
-            && rest.iter().all(|other| other.name == first.name)
+        if let Some(widest) = self.workloads.iter().min_by_key(|it| Reverse(it.threads))
+            && self.workloads.iter().all(|it| it.name == widest.name)
         {
-            let widest = rest.iter().fold(first, |widest, it| {
-                if it.threads > widest.threads {
-                    it
-                } else {
-                    widest
-                }
-            });
             self.survey = widest.survey();
         }
     }
@@ -157,18 +133,29 @@ impl Race {
         {
             for workload in workloads {
                 let mut next = done;
-                let (cell, results) =
-                    self.run_workload(workload, effort, &mut field, &mut |map| {
-                        progress(Progress {
-                            done: next,
-                            total,
-                            workload: &workload.name,
-                            map,
-                        });
-                        next += 1;
-                    })?;
+                let mut starting = |map: &str| {
+                    progress(Progress {
+                        done: next,
+                        total,
+                        workload: &workload.name,
+                        map,
+                    });
+                    next += 1;
+                };
+                let script = workload.script(self.seed);
+                let results =
+                    field.run(&self.entrants, workload, &script, effort, &mut starting)?;
                 done += effort.rounds * self.entrants.len();
-                report.add(in_survey, cell, results);
+                if results.is_empty() {
+                    // The charts can do without a point, but the recommendation cannot.
+                    let name = &workload.name;
+                    ensure!(
+                        in_survey,
+                        "none of the maps takes part in workload {name:?}"
+                    );
+                    continue;
+                }
+                report.add(in_survey, Cell::new(workload, &script), results);
             }
         }
         report.conclude(self.goal)?;
@@ -204,149 +191,5 @@ impl Race {
             );
         }
         Ok(())
-    }
-
-    fn run_workload(
-        &self,
-        workload: &Workload,
-        effort: Effort,
-        field: &mut Field,
-        starting: &mut dyn FnMut(&str),
-    ) -> Result<(Cell, Vec<Measurement>)> {
-        let script = workload.script(self.seed);
-        self.muster(workload, &script, effort.measures, field)?;
-        // With many threads to a core, a short run would end before most had had a turn.
-        let time = effort.time * (workload.threads / crate::cores() / 4).max(1) as u32;
-
-        let name = |index: usize| &self.entrants[index].info.name;
-        let mut results: Vec<_> = field
-            .referees
-            .iter()
-            .map(|(index, _)| Measurement::new(name(*index), workload))
-            .collect();
-        for round in 0..effort.rounds {
-            for turn in 0..results.len() {
-                let place = (turn + round) % results.len();
-                let (referee, result) = (&mut field.referees[place].1, &mut results[place]);
-                starting(&result.map);
-                run_round(referee, &script, time, effort.measures, result).with_context(|| {
-                    format!("{} failed on workload {:?}", result.map, workload.name)
-                })?;
-            }
-        }
-        for (result, bytes) in results.iter_mut().zip(&field.bytes_per_entry) {
-            result.bytes_per_entry = bytes.filter(|_| effort.measures.memory);
-        }
-        Ok((Cell::new(workload, &script), results))
-    }
-
-    /// Finds the maps that take part, and weighs them.
-    fn muster(
-        &self,
-        workload: &Workload,
-        script: &Script,
-        measures: Measures,
-        field: &mut Field,
-    ) -> Result<()> {
-        let needed = script
-            .fill
-            .map(|fill| (fill, workload.hasher, workload.threads));
-        if needed.is_some() && needed == field.filled_for {
-            return Ok(());
-        }
-        field.release()?;
-        *field = Field {
-            filled_for: needed,
-            ..Field::default()
-        };
-        for (index, entrant) in self.entrants.iter().enumerate() {
-            if let Some(player) = entrant.player(script, workload.hasher) {
-                field
-                    .referees
-                    .push((index, Referee::new(player, entrant.unshared)));
-            }
-        }
-        ensure!(
-            !field.referees.is_empty(),
-            "none of the maps takes part in workload {:?}",
-            workload.name
-        );
-        if measures.memory {
-            let copies = workload.copies_to_weigh(script);
-            for (_, referee) in &mut field.referees {
-                field
-                    .bytes_per_entry
-                    .push(referee.player.weigh(script, copies)?);
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Field {
-    fn release(&mut self) -> Result<()> {
-        self.referees
-            .iter_mut()
-            .try_for_each(|(_, referee)| referee.player.release())
-    }
-}
-
-fn run_round(
-    referee: &mut Referee,
-    script: &Script,
-    time: Duration,
-    measures: Measures,
-    result: &mut Measurement,
-) -> Result<()> {
-    if script.loops {
-        referee.prepare(script)?;
-    } else if result.rounds.is_empty() {
-        referee.rehearse(script, time / 4)?;
-    }
-    let run = referee.round(script, time, false)?;
-    let lookups = run.tally.hits + run.tally.misses;
-    result.hit_rate = (lookups > 0).then(|| run.tally.hits as f64 / lookups as f64);
-    result.final_len = referee.len;
-    let timed = if measures.latency {
-        referee.round(script, time / 2, true)?.latency
-    } else {
-        None
-    };
-    result.add_round(run.operations, run.elapsed, timed.as_ref().map(Latency::of));
-    Ok(())
-}
-
-/// One map on one workload, for a caller with a clock and statistics of its own, such as criterion.
-pub struct Trial {
-    script: Script,
-    referee: Referee,
-}
-
-impl Trial {
-    /// Generates the operations and fills the map.
-    ///
-    /// # Errors
-    ///
-    /// If the workload is invalid, or the map does not take part in it.
-    pub fn new(entrant: &Entrant, workload: &Workload, seed: u64) -> Result<Self> {
-        workload.validate()?;
-        let script = workload.script(seed);
-        let player = entrant.player(&script, workload.hasher);
-        let player = player.with_context(|| {
-            format!("{} takes no part in {:?}", entrant.info.name, workload.name)
-        })?;
-        let mut referee = Referee::new(player, entrant.unshared);
-        referee.prepare(&script)?;
-        Ok(Self { script, referee })
-    }
-
-    /// Runs for about `time`, checks the outcome, and gives the operations a second.
-    ///
-    /// # Errors
-    ///
-    /// If the map gives a wrong result.
-    pub fn run(&mut self, time: Duration) -> Result<f64> {
-        let run = self.referee.round(&self.script, time, false)?;
-        Ok(run.operations as f64 / run.elapsed.as_secs_f64())
     }
 }

@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use hdrhistogram::Histogram;
 
 use super::player::{Outcome, Pace, Player};
 use super::runner::Tally;
 use super::script::Script;
+use crate::entrant::Entrant;
+use crate::workload::Hasher;
 
 /// Above this many keys, a steady map is filled once and not for each round. Below it, a new map
 /// each round puts the luck of the hash seed into the spread, where it belongs.
@@ -26,37 +27,17 @@ pub(super) struct Referee {
     pub len: u64,
 }
 
-/// The runs of one round, added up.
-#[derive(Default)]
-pub(super) struct Round {
-    pub tally: Tally,
-    pub operations: u64,
-    pub elapsed: Duration,
-    pub latency: Option<Histogram<u64>>,
-}
-
-impl Round {
-    fn add(&mut self, outcome: Outcome) {
-        self.tally += outcome.tally;
-        self.operations += outcome.operations;
-        self.elapsed += outcome.elapsed;
-        match (&mut self.latency, outcome.latency) {
-            (Some(all), Some(more)) => *all += more,
-            (all, more) => *all = more,
-        }
-    }
-}
-
 impl Referee {
-    pub fn new(player: Box<dyn Player>, unshared: bool) -> Self {
-        Self {
-            player,
-            unshared,
+    /// `None` if the entrant sits this script out.
+    pub fn new(entrant: &Entrant, script: &Script, hasher: Hasher) -> Option<Self> {
+        Some(Self {
+            player: entrant.player(script, hasher)?,
+            unshared: entrant.unshared,
             total: None,
             replaced_in_setup: 0,
             cursors: Vec::new(),
             len: 0,
-        }
+        })
     }
 
     /// Readies the map for `script`, keeping it if it is large and already filled.
@@ -78,17 +59,13 @@ impl Referee {
 
     /// A first pass of a script that does not loop, cut short, and thrown away.
     pub fn rehearse(&mut self, script: &Script, time: Duration) -> Result<()> {
-        if !script.loops {
-            self.prepare(script)?;
-            let pace = Pace {
-                warm_up: Duration::ZERO,
-                time: Some(time),
-                time_each_call: false,
-            };
-            self.run(script, pace)?;
-            self.player.release()?;
-        }
-        Ok(())
+        self.prepare(script)?;
+        let pace = Pace {
+            time: Some(time),
+            ..Pace::default()
+        };
+        self.run(script, pace)?;
+        self.player.release()
     }
 
     /// Runs for about `time`: in one go if the script loops, or else in whole passes.
@@ -97,34 +74,23 @@ impl Referee {
         script: &Script,
         time: Duration,
         time_each_call: bool,
-    ) -> Result<Round> {
-        let mut round = Round::default();
+    ) -> Result<Outcome> {
+        let mut pace = Pace {
+            time_each_call,
+            ..Pace::default()
+        };
         if script.loops {
-            round.add(self.run(
-                script,
-                Pace {
-                    warm_up: time / 4,
-                    time: Some(time),
-                    time_each_call,
-                },
-            )?);
-            return Ok(round);
+            (pace.warm_up, pace.time) = (time / 4, Some(time));
+            return self.run(script, pace);
         }
-        let start = Instant::now();
-        while round.operations == 0 || start.elapsed() < time {
+        let (start, mut passes) = (Instant::now(), Outcome::default());
+        while passes.operations == 0 || start.elapsed() < time {
             self.prepare(script)?;
-            round.add(self.run(
-                script,
-                Pace {
-                    warm_up: Duration::ZERO,
-                    time: None,
-                    time_each_call,
-                },
-            )?);
+            passes.add(self.run(script, pace)?);
             self.check_final_len(script)?;
         }
         self.player.release()?;
-        Ok(round)
+        Ok(passes)
     }
 
     fn run(&mut self, script: &Script, pace: Pace) -> Result<Outcome> {

@@ -48,6 +48,10 @@ pub(crate) enum Calls {
 }
 
 impl Calls {
+    pub fn plain(key: KeyType, value_bytes: usize) -> Self {
+        Self::Plain(key, ValueType::of(key, value_bytes))
+    }
+
     pub fn types(self) -> (KeyType, ValueType) {
         match self {
             Self::Plain(key, value) => (key, value),

@@ -3,19 +3,21 @@
 //! Each function is generic over [`Types`], so a program compiles the timed loop only for the maps
 //! and the types that it races.
 
+mod about;
 mod dashmap;
 mod gomap;
 mod locks;
 mod papaya;
 mod scc;
+mod select;
 mod sync;
 
 use std::hash::{BuildHasher, RandomState as SipHash};
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
-
+use self::about::{DASHMAP, PAPAYA, PLAIN, SCC, describe, ours, peer, std_lock};
 pub use self::gomap::Adapter;
+pub use self::select::select;
 use crate::engine::{Calls, Unshared};
 use crate::{Boxed, CommonHasher, Entrant, Hasher, Inline256, Key, Role, Value};
 
@@ -83,70 +85,6 @@ macro_rules! enter {
         }
         entrant
     }};
-}
-
-// Cargo.toml pins these exactly, so that a report cannot name the wrong one.
-const DASHMAP: &str = "6.2.1";
-const PAPAYA: &str = "0.2.5";
-const SCC: &str = "3.9.9";
-const GOMAP: &str = env!("CARGO_PKG_VERSION");
-
-/// The built-in maps, from the simplest to use and to reason about.
-const BY_COMPLEXITY: [&str; 10] = [
-    "mutex",
-    "rwlock",
-    "checked",
-    "dashmap",
-    "dashmap-256",
-    "sharded",
-    "scc",
-    "papaya",
-    "scc-index",
-    "sync",
-];
-
-fn describe(name: &str, role: Role, about: String) -> Entrant {
-    let mut entrant = Entrant::new(name);
-    entrant.info.role = role;
-    entrant.info.about = about;
-    entrant.info.complexity = BY_COMPLEXITY
-        .iter()
-        .position(|&it| it == name)
-        .map_or(u8::MAX, |it| it as u8);
-    entrant
-}
-
-fn ours(name: &str, map: &str) -> Entrant {
-    let mut entrant = describe(name, Role::Gomap, format!("{map}, gomap {GOMAP}"));
-    entrant.info.usage = format!(
-        "// needs the crate gomap-{name}\nuse gomap_{name}::{{ConcurrentMap, {map}}};\nlet map: {map}<{{K}}, {{V}}> = {map}::new();"
-    );
-    entrant
-}
-
-/// `path` is the map's type, and `same` and `own` create it with each hasher.
-fn peer(name: &str, version: &str, path: &str, [same, own]: [&str; 2]) -> Entrant {
-    let package = path.split("::").next().unwrap_or(path);
-    let mut entrant = describe(name, Role::Peer, format!("{path}, {package} {version}"));
-    entrant.info.usage = format!(
-        "// cargo add {package} foldhash\nlet hasher = foldhash::fast::RandomState::default();\nlet map: {path}<{{K}}, {{V}}, _> = {path}::{same};"
-    );
-    entrant.info.usage_own_hasher =
-        format!("// cargo add {package}\nlet map: {path}<{{K}}, {{V}}> = {path}::{own};");
-    entrant
-}
-
-const PLAIN: [&str; 2] = ["with_hasher(hasher)", "new()"];
-
-fn std_lock(name: &str, lock: &str) -> Entrant {
-    let mut entrant = describe(name, Role::Std, format!("std's {lock} around its HashMap"));
-    let imports = format!("use std::{{collections::HashMap, sync::{lock}}};");
-    entrant.info.usage = format!(
-        "// cargo add foldhash\n{imports}\nlet map = {lock}::new(HashMap::<{{K}}, {{V}}, foldhash::fast::RandomState>::default());"
-    );
-    entrant.info.usage_own_hasher =
-        format!("{imports}\nlet map = {lock}::new(HashMap::<{{K}}, {{V}}>::new());");
-    entrant
 }
 
 /// gomap's `CheckedMap`.
@@ -261,62 +199,4 @@ pub fn standard<T: Types>() -> Vec<Entrant> {
 /// The maps that are there for scale.
 pub fn references<T: Types>() -> Vec<Entrant> {
     vec![plain_shards::<T>(), unshared::<T>()]
-}
-
-/// Picks maps by name, or by `all`, `gomap`, `peers`, `std` or `go`. A map that is named twice is
-/// raced against itself.
-///
-/// # Errors
-///
-/// If a name is unknown.
-pub fn select(available: &[Entrant], names: &[String]) -> Result<Vec<Entrant>> {
-    let mut chosen: Vec<Entrant> = Vec::new();
-    let mut named = Vec::new();
-    for name in names {
-        let name = name.trim().to_lowercase();
-        let matches = |entrant: &&Entrant| match (name.as_str(), entrant.info.role) {
-            ("all", _)
-            | ("gomap", Role::Gomap)
-            | ("peers", Role::Peer)
-            | ("std", Role::Std)
-            | ("go", Role::Go) => true,
-            _ => entrant.info.name.eq_ignore_ascii_case(&name),
-        };
-        if !available.iter().any(|entrant| matches(&entrant)) {
-            let known: Vec<_> = available.iter().map(|it| it.info.name.as_str()).collect();
-            bail!(
-                "there is no map {name:?}: choose from {}, or all, gomap, peers or std",
-                known.join(", ")
-            );
-        }
-        let repeats = named.iter().filter(|it| **it == name).count();
-        for mut entrant in available.iter().filter(matches).cloned() {
-            if repeats > 0 {
-                entrant.info.name += &format!("#{}", repeats + 1);
-            }
-            if chosen.iter().all(|it| it.info.name != entrant.info.name) {
-                chosen.push(entrant);
-            }
-        }
-        named.push(name);
-    }
-    Ok(chosen)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn reports_name_the_pinned_versions() {
-        let manifest: toml::Table = include_str!("../../Cargo.toml").parse().unwrap();
-        for (peer, version) in [
-            ("dashmap", super::DASHMAP),
-            ("papaya", super::PAPAYA),
-            ("scc", super::SCC),
-        ] {
-            assert_eq!(
-                manifest["dependencies"][peer]["version"].as_str(),
-                Some(&*format!("={version}"))
-            );
-        }
-    }
 }

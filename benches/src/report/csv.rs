@@ -1,6 +1,6 @@
 //! The report for a spreadsheet.
 
-use super::{Latency, Report};
+use super::Report;
 use crate::workload::Hasher;
 
 const HEADER: [&str; 17] = [
@@ -34,41 +34,31 @@ impl Report {
             let number = |value: Option<f64>, decimals: usize| {
                 value.map_or_else(String::new, |it| format!("{it:.decimals$}"))
             };
-            let hasher = if cell.hasher == Hasher::Same {
-                "same"
-            } else {
-                "own"
+            let hasher = match cell.hasher {
+                Hasher::Same => "same",
+                Hasher::Own => "own",
             };
-            let mut row = vec![
+            let latency =
+                |place: usize| number(result.latency_ns.map(|it| it.percentiles()[place]), 0);
+            let row: [String; HEADER.len()] = [
                 text(&cell.name),
                 cell.threads.to_string(),
                 cell.batch.to_string(),
                 hasher.to_owned(),
                 text(&result.map),
-            ];
-            row.extend(
-                [
-                    result.ops_per_sec,
-                    result.ops_per_sec_low,
-                    result.ops_per_sec_high,
-                ]
-                .map(|it| number(Some(it), 0)),
-            );
-            row.extend((0..4).map(|place| {
-                number(
-                    result.latency_ns.map(|it| Latency::percentiles(it)[place]),
-                    0,
-                )
-            }));
-            row.extend([
+                format!("{:.0}", result.ops_per_sec),
+                format!("{:.0}", result.ops_per_sec_low),
+                format!("{:.0}", result.ops_per_sec_high),
+                latency(0),
+                latency(1),
+                latency(2),
+                latency(3),
                 number(result.bytes_per_entry, 1),
                 number(result.hit_rate, 4),
                 result.final_len.to_string(),
-            ]);
-            row.extend([
                 (result.map == self.recommendation.map).to_string(),
                 text(&cell.description),
-            ]);
+            ];
             writer.write_record(row).expect(in_memory);
         }
         String::from_utf8(writer.into_inner().expect(in_memory)).expect("every field is a string")

@@ -4,19 +4,20 @@ mod csv;
 mod environment;
 #[cfg(feature = "html")]
 mod html;
+mod json;
+mod measurement;
 mod recommend;
 mod stats;
 mod summary;
 mod table;
 mod view;
+mod warnings;
 
-use std::time::Duration;
-
-use anyhow::{Context, Result, ensure};
-use hdrhistogram::Histogram;
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use environment::Environment;
+pub use measurement::{Latency, Measurement, Round};
 pub use recommend::{Goal, Recommendation};
 pub use stats::{Spread, geometric_mean};
 pub use summary::{Ratio, Standing, Summary};
@@ -101,83 +102,6 @@ pub struct Cell {
     pub distinct_keys: u64,
 }
 
-/// One map in one workload.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Measurement {
-    /// The map's name.
-    pub map: String,
-    /// The workload's index among the cells.
-    pub cell: usize,
-    /// The workload's name.
-    pub workload: String,
-    /// How many threads ran it.
-    pub threads: usize,
-    /// The median of the rounds.
-    pub ops_per_sec: f64,
-    /// The low end of the rounds' [`Spread`].
-    pub ops_per_sec_low: f64,
-    /// The high end.
-    pub ops_per_sec_high: f64,
-    /// The median of each percentile over the rounds, and the worst call of all.
-    pub latency_ns: Option<Latency>,
-    /// Resident bytes for each entry, its key's and value's included.
-    pub bytes_per_entry: Option<f64>,
-    /// The share of lookups that found their key, in the last round.
-    pub hit_rate: Option<f64>,
-    /// The map's length after the last round.
-    pub final_len: u64,
-    /// Every round.
-    pub rounds: Vec<Round>,
-}
-
-/// One round of one map.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Round {
-    /// Operations on the clock.
-    pub operations: u64,
-    /// The time that they took.
-    pub seconds: f64,
-    /// From a run of its own.
-    pub latency_ns: Option<Latency>,
-}
-
-/// How long a call took, in nanoseconds, one reading of the clock included.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Latency {
-    /// The median.
-    pub p50: f64,
-    /// The 99th percentile.
-    pub p99: f64,
-    /// The 99.9th percentile.
-    pub p999: f64,
-    /// The slowest call.
-    pub worst: f64,
-}
-
-impl Latency {
-    pub(crate) fn of(calls: &Histogram<u64>) -> Self {
-        // A coarse clock can time a call at 0, and a ratio to that is no number.
-        let at = |quantile| calls.value_at_quantile(quantile).max(1) as f64;
-        Self {
-            p50: at(0.5),
-            p99: at(0.99),
-            p999: at(0.999),
-            worst: at(1.0),
-        }
-    }
-
-    fn percentiles(self) -> [f64; 4] {
-        [self.p50, self.p99, self.p999, self.worst]
-    }
-}
-
-impl Round {
-    /// Its throughput.
-    pub fn ops_per_sec(&self) -> f64 {
-        self.operations as f64 / self.seconds
-    }
-}
-
 impl Cell {
     pub(crate) fn new(workload: &Workload, script: &Script) -> Self {
         let (key_type, value_type) = workload.type_names();
@@ -200,75 +124,16 @@ impl Cell {
     }
 }
 
-impl Measurement {
-    pub(crate) fn new(map: &str, workload: &Workload) -> Self {
-        Self {
-            map: map.to_owned(),
-            cell: 0,
-            workload: workload.name.clone(),
-            threads: workload.threads,
-            ops_per_sec: 0.0,
-            ops_per_sec_low: 0.0,
-            ops_per_sec_high: 0.0,
-            latency_ns: None,
-            bytes_per_entry: None,
-            hit_rate: None,
-            final_len: 0,
-            rounds: Vec::new(),
-        }
-    }
-
-    pub(crate) fn add_round(
-        &mut self,
-        operations: u64,
-        elapsed: Duration,
-        latency_ns: Option<Latency>,
-    ) {
-        let seconds = elapsed.max(Duration::from_nanos(1)).as_secs_f64();
-        self.rounds.push(Round {
-            operations,
-            seconds,
-            latency_ns,
-        });
-        let speed = Spread::of(self.rounds.iter().map(Round::ops_per_sec));
-        (
-            self.ops_per_sec_low,
-            self.ops_per_sec,
-            self.ops_per_sec_high,
-        ) = (speed.low, speed.median, speed.high);
-
-        let timed = || self.rounds.iter().filter_map(|round| round.latency_ns);
-        let median = |pick: fn(Latency) -> f64| Spread::of(timed().map(pick)).median;
-        self.latency_ns = timed()
-            .map(|it| it.worst)
-            .reduce(f64::max)
-            .map(|worst| Latency {
-                p50: median(|it| it.p50),
-                p99: median(|it| it.p99),
-                p999: median(|it| it.p999),
-                worst,
-            });
-    }
-
-    /// Half the width of the spread, as a share of the median.
-    pub fn relative_spread(&self) -> f64 {
-        (self.ops_per_sec_high - self.ops_per_sec_low) / 2.0 / self.ops_per_sec
-    }
-}
-
 impl Report {
     pub(crate) fn start(race: &Race) -> Self {
         let mut notes = Vec::new();
         for workload in &race.workloads {
             if let Source::Trace(trace) = &workload.source {
-                notes.extend(
-                    trace
-                        .notes()
-                        .iter()
-                        .filter(|note| !notes.contains(*note))
-                        .cloned()
-                        .collect::<Vec<_>>(),
-                );
+                for note in trace.notes() {
+                    if !notes.contains(note) {
+                        notes.push(note.clone());
+                    }
+                }
             }
         }
         Self {
@@ -321,7 +186,7 @@ impl Report {
     pub fn conclude(&mut self, goal: Goal) -> Result<()> {
         self.recommendation = Recommendation::of(self, goal)?;
         self.summaries = Summary::all_of(self);
-        self.warnings = recommend::warnings(self);
+        self.warnings = warnings::of(self);
         Ok(())
     }
 
@@ -343,94 +208,4 @@ impl Report {
             .find(|map| map.name == name)
             .expect("every result is of a listed map")
     }
-
-    /// The whole report, which [`from_json`](Self::from_json) reads back.
-    pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("a report has only plain data") + "\n"
-    }
-
-    /// Reads a saved report.
-    ///
-    /// # Errors
-    ///
-    /// If it is not one, or comes from a newer release.
-    pub fn from_json(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format_version: i64,
-        }
-        let wrong = "it is not a report saved by `gomap compare`";
-        let Version { format_version } = serde_json::from_str(text).context(wrong)?;
-        check_format_version(format_version, FORMAT_VERSION)?;
-        let report: Self = serde_json::from_str(text).context(wrong)?;
-        report.check().context("the report is damaged")?;
-        Ok(report)
-    }
-
-    /// What the renderers rely on, and an edited file may have lost.
-    fn check(&self) -> Result<()> {
-        ensure!(!self.cells.is_empty(), "it has no workloads");
-        let listed = |map: &String| self.maps.iter().any(|it| it.name == *map);
-        let possible = |figure: &f64| (1e-9..1e18).contains(figure);
-        for (cells, results) in [
-            (&self.cells, &self.results),
-            (&self.survey_cells, &self.survey_results),
-        ] {
-            let mut has_result = vec![false; cells.len()];
-            for result in results {
-                let map = &result.map;
-                ensure!(listed(map), "{map:?} is not among its maps");
-                *has_result
-                    .get_mut(result.cell)
-                    .with_context(|| format!("it has no cell {}", result.cell))? = true;
-                let mut figures = vec![
-                    result.ops_per_sec,
-                    result.ops_per_sec_low,
-                    result.ops_per_sec_high,
-                ];
-                figures.extend(
-                    result
-                        .rounds
-                        .iter()
-                        .map(Round::ops_per_sec)
-                        .chain(result.bytes_per_entry),
-                );
-                let latencies = result
-                    .rounds
-                    .iter()
-                    .filter_map(|round| round.latency_ns)
-                    .chain(result.latency_ns);
-                figures.extend(latencies.flat_map(Latency::percentiles));
-                ensure!(!result.rounds.is_empty(), "{map:?} has no rounds");
-                ensure!(
-                    figures.iter().all(possible),
-                    "{map:?} has an impossible figure"
-                );
-            }
-            ensure!(
-                has_result.iter().all(|&it| it),
-                "one of its workloads has no results"
-            );
-        }
-        let mut summarised = self.summaries.iter().flat_map(|summary| &summary.cells);
-        ensure!(
-            summarised.all(|&cell| cell < self.cells.len()),
-            "a summary is of a workload that it lacks"
-        );
-        let mut standings = self.summaries.iter().flat_map(|summary| &summary.standings);
-        ensure!(
-            standings.all(|it| listed(&it.map) && possible(&it.ops_per_sec)),
-            "a summary is not of its results"
-        );
-        Ok(())
-    }
-}
-
-pub(crate) fn check_format_version(found: i64, newest: u32) -> Result<()> {
-    ensure!(found >= 1, "format_version must be 1 or more, not {found}");
-    ensure!(
-        found <= newest.into(),
-        "its format_version is {found}, and this release reads up to {newest}: upgrade gomap"
-    );
-    Ok(())
 }

@@ -1,4 +1,4 @@
-//! Which map to use, and how far to trust that.
+//! Which map to use.
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
@@ -16,12 +16,6 @@ pub(super) const SMALLEST_LEAD: f64 = 1.05;
 /// A map that loses two rounds in three by this much is beaten, even if the spreads overlap: one
 /// freak round can make them, and so can a machine whose speed changes for all the maps at once.
 const CLEAR_LEAD: f64 = 1.25;
-
-/// A spread wider than this share of the median, each way, is noise.
-const NOISY: f64 = 0.2;
-
-/// Fewer operations than this take about as long as starting the threads.
-const SHORT_PASS: u64 = 10_000;
 
 /// What a recommendation goes by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -218,58 +212,4 @@ impl Recommendation {
                 .replace("{V}", &cell.value_type),
         })
     }
-}
-
-pub(super) fn warnings(report: &Report) -> Vec<String> {
-    let mut warnings = Vec::new();
-    if report.environment.debug_build {
-        warnings.push(
-            "this is a debug build, so the figures say little: build with --release".to_owned(),
-        );
-    }
-    let cores = report.environment.cores;
-    if let Some(threads) = report
-        .cells
-        .iter()
-        .map(|cell| cell.threads)
-        .max()
-        .filter(|&most| most > cores)
-    {
-        warnings.push(format!(
-            "there are more threads ({threads}) than cores ({cores}), so they take turns and meet less often: measure on the machine that will run them"
-        ));
-    }
-    if report.rounds < 5 {
-        warnings.push(format!(
-            "{} cannot show the spread well: use --rounds 5 or more",
-            count(report.rounds, "round")
-        ));
-    }
-    if let Some(cell) = report
-        .cells
-        .iter()
-        .find(|cell| cell.operations < SHORT_PASS)
-    {
-        warnings.push(format!(
-            "a pass of {} is over before the threads really meet: use a longer trace or more keys",
-            count(cell.operations as usize, "operation")
-        ));
-    }
-    let pick = &report.recommendation;
-    let mut deciding = pick.tied.iter().chain([&pick.map]).chain(&pick.runner_up);
-    let noise = |map: &String| {
-        let spreads = report
-            .results
-            .iter()
-            .filter(|it| it.map == *map)
-            .map(Measurement::relative_spread);
-        Spread::of(spreads).median
-    };
-    if let Some(map) = deciding.find(|map| noise(map) > NOISY) {
-        warnings.push(format!(
-            "the run was noisy: {map}'s rounds vary by ±{:.0}%. Close other programs, or raise --time and --rounds",
-            noise(map) * 100.0
-        ));
-    }
-    warnings
 }

@@ -110,23 +110,20 @@ impl Report {
     }
 
     pub(super) fn sections(&self) -> Vec<Section> {
-        let mut sections = Vec::new();
         let detailed =
             |result: &Measurement| result.latency_ns.is_some() || result.bytes_per_entry.is_some();
-        if self.cells.len() <= DETAILED_CELLS || self.results.iter().any(detailed) {
+        let summaries = Vec::from_iter(self.summaries.iter().filter(|it| it.cells.len() > 1));
+        let mut sections = Vec::new();
+        if self.cells.len() <= DETAILED_CELLS
+            || summaries.is_empty()
+            || self.results.iter().any(detailed)
+        {
             sections.extend((0..self.cells.len()).map(|cell| self.ranking(cell)));
         }
-        for summary in self
-            .summaries
-            .iter()
-            .filter(|summary| summary.cells.len() > 1)
-        {
+        for summary in summaries {
             sections.push(self.throughputs(summary));
             sections.extend(self.ratios(summary));
             sections.push(self.standings(summary));
-        }
-        if sections.is_empty() {
-            sections.extend((0..self.cells.len()).map(|cell| self.ranking(cell)));
         }
         sections
     }
@@ -165,7 +162,7 @@ impl Report {
             "/ best peer",
             each(&|it| self.ratio(index, &it.map, BEST_PEER).map(figure)),
         );
-        for (place, heading) in ["p50", "p99", "p99.9", "worst"].into_iter().enumerate() {
+        for (place, heading) in Latency::NAMES.into_iter().enumerate() {
             section.numbers(
                 heading,
                 each(&|it| {
@@ -180,13 +177,14 @@ impl Report {
         section
     }
 
+    fn section_on(&self, summary: &Summary, what: &str, caption: &str) -> Section {
+        let conditions = conditions(summary.hasher, summary.batch);
+        let title = format!("{}: {what}, {conditions}", self.workload.name);
+        Section::new(title, caption.to_owned())
+    }
+
     fn by_workload(&self, summary: &Summary, what: &str, caption: &str) -> Section {
-        let title = format!(
-            "{}: {what}, {}",
-            self.workload.name,
-            conditions(summary.hasher, summary.batch)
-        );
-        let mut section = Section::new(title, caption.to_owned());
+        let mut section = self.section_on(summary, what, caption);
         section.words(
             "workload",
             summary
@@ -241,18 +239,9 @@ impl Report {
     }
 
     fn standings(&self, summary: &Summary) -> Section {
-        let title = format!(
-            "{}: overall, {}",
-            self.workload.name,
-            conditions(summary.hasher, summary.batch)
-        );
-        let mut section = Section::new(
-            title,
-            format!(
-                "Geometric means over {}",
-                count(summary.cells.len(), "workload")
-            ),
-        );
+        let workloads = count(summary.cells.len(), "workload");
+        let caption = format!("Geometric means over {workloads}");
+        let mut section = self.section_on(summary, "overall", &caption);
         let all = || summary.standings.iter();
         section.words("map", all().map(|it| Some(self.label(&it.map))));
         section.numbers("M ops/s", all().map(|it| Some(millions(it.ops_per_sec))));

@@ -1,12 +1,11 @@
 //! Works out a trace's separator, header and columns from its first lines.
 
-use std::str::FromStr;
-
 use anyhow::{Context, Result, bail, ensure};
 
 use super::keys::plain_integer;
 use super::lines::{Line, Splitter};
-use super::{TraceOptions, op_named};
+use super::ops::op_named;
+use super::{Column, Separator, TraceOptions};
 use crate::text::{count, excerpt};
 
 /// Names of the key column, the surest first.
@@ -28,62 +27,6 @@ const OP_NAMES: [&str; 9] = [
 
 /// The most lines of title and header that are looked for.
 const PREAMBLE_LINES: usize = 10;
-
-/// A column of a trace. Parses from a name, or from a number that counts from 1.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Column {
-    /// The column with this name in the header, in any letter case.
-    Name(String),
-    /// The column at this place, from 0.
-    Index(usize),
-}
-
-impl FromStr for Column {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.parse::<usize>() {
-            Ok(number) => number
-                .checked_sub(1)
-                .map(Self::Index)
-                .context("columns count from 1"),
-            Err(_) => Ok(Self::Name(text.to_owned())),
-        }
-    }
-}
-
-/// What separates a trace's columns. Parses from a character, `tab`, `space` or `none`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Separator {
-    /// Each line is one key.
-    None,
-    /// This ASCII character. A run of spaces counts as one.
-    Byte(u8),
-}
-
-impl Separator {
-    pub(super) fn byte(self) -> u8 {
-        match self {
-            // No line of text has one.
-            Self::None => 0,
-            Self::Byte(byte) => byte,
-        }
-    }
-}
-
-impl FromStr for Separator {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        Ok(match text.to_lowercase().as_bytes() {
-            b"none" => Self::None,
-            b"tab" | b"\\t" | b"\t" => Self::Byte(b'\t'),
-            b"space" | b" " => Self::Byte(b' '),
-            &[byte] if byte.is_ascii_punctuation() && byte != b'"' => Self::Byte(byte),
-            _ => bail!("give one punctuation mark, or tab, space or none"),
-        })
-    }
-}
 
 pub(super) struct Layout {
     pub separator: Separator,
@@ -120,6 +63,10 @@ impl Row {
                 .iter()
                 .position(|field| bare(field) == bare(name))
         })
+    }
+
+    fn excerpt(&self) -> String {
+        excerpt(&self.fields.join(", "))
     }
 
     fn looks_like_title(&self) -> bool {
@@ -248,7 +195,7 @@ impl<'a> Head<'a> {
                     format!(
                         "there is no column named {name:?}: line {} has {}",
                         row.line,
-                        excerpt(&row.fields.join(", "))
+                        row.excerpt()
                     )
                 }),
         }
@@ -337,7 +284,7 @@ impl Layout {
             format!(
                 "skipped line {} ({}) as a title or header",
                 row.line,
-                excerpt(&row.fields.join(", "))
+                row.excerpt()
             )
         };
         // A header that names its columns needs no remark, unless it could be a key.

@@ -3,58 +3,25 @@
 mod keys;
 mod layout;
 mod lines;
+mod ops;
+mod options;
 
 use std::collections::HashSet;
 use std::fmt;
 use std::io::Read;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use self::keys::Keys;
 use self::layout::Layout;
-pub use self::layout::{Column, Separator};
 use self::lines::{Lines, Splitter};
-use crate::data::{KeyType, ValueType};
+use self::ops::parse_op;
+pub use self::options::{Column, Separator, TraceOptions};
+use crate::CommonHasher;
+use crate::data::KeyType;
 use crate::engine::{Calls, Op, Script, Tape};
 use crate::text::{count, excerpt, grouped};
-use crate::{CommonHasher, limits};
-
-/// How to read a trace. What is not set is worked out from its first lines.
-#[derive(Clone, Debug)]
-pub struct TraceOptions {
-    /// The column of keys.
-    pub key_column: Option<Column>,
-    /// The column of operations.
-    pub op_column: Option<Column>,
-    /// What separates the columns.
-    pub separator: Option<Separator>,
-    /// Whether there is a header.
-    pub header: Option<bool>,
-    /// The type of the keys: integers if they all are, unless this is set.
-    pub key_type: Option<KeyType>,
-    /// Whether to insert every key before the replay, for a log that starts on a warm map.
-    pub preload: bool,
-    /// The most lines to accept.
-    pub max_lines: usize,
-    /// The most distinct keys to accept.
-    pub max_keys: usize,
-}
-
-impl Default for TraceOptions {
-    fn default() -> Self {
-        Self {
-            key_column: None,
-            op_column: None,
-            separator: None,
-            header: None,
-            key_type: None,
-            preload: false,
-            max_lines: limits::LINES,
-            max_keys: limits::KEYS,
-        }
-    }
-}
 
 /// A log of accesses, ready to replay.
 pub struct Trace {
@@ -192,7 +159,7 @@ impl Trace {
             keys: deal(&all.keys, thread, threads),
             ..all.clone()
         };
-        let calls = Calls::Plain(self.key_type(), ValueType::of(self.key_type(), value_bytes));
+        let calls = Calls::plain(self.key_type(), value_bytes);
         let preload = self.preload.as_ref().map(|keys| Tape {
             keys: keys.clone().into(),
             ..all.clone()
@@ -232,59 +199,4 @@ fn stored_keys(ops: &[Op], keys: &[u64]) -> usize {
         .zip(keys)
         .filter(|(op, _)| !matches!(op, Op::Get | Op::Remove));
     distinct(stores.map(|(_, &key)| key)).len()
-}
-
-/// The words that logs of caches, databases and HTTP servers use.
-const OP_WORDS: [(Op, &[&str]); 5] = [
-    (
-        Op::Get,
-        &[
-            "get", "read", "r", "load", "lookup", "gets", "find", "select", "contains", "exists",
-            "head",
-        ],
-    ),
-    (
-        Op::Insert,
-        &[
-            "set", "put", "insert", "write", "w", "store", "add", "replace", "setex", "post",
-        ],
-    ),
-    (
-        Op::Remove,
-        &["delete", "del", "remove", "d", "evict", "erase", "unlink"],
-    ),
-    (
-        Op::Upsert,
-        &[
-            "update",
-            "incr",
-            "decr",
-            "increment",
-            "rmw",
-            "cas",
-            "append",
-            "prepend",
-            "upsert",
-            "patch",
-        ],
-    ),
-    (Op::Fetch, &["fetch", "get_or_insert"]),
-];
-
-fn op_named(word: &str) -> Option<Op> {
-    let known = |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
-    OP_WORDS
-        .iter()
-        .find(|(_, words)| known(words))
-        .map(|(op, _)| *op)
-}
-
-fn parse_op(word: &str) -> Result<Op> {
-    match op_named(word) {
-        Some(op) => Ok(op),
-        None => bail!(
-            "{} is not an operation: use get, set, delete, update or fetch",
-            excerpt(word)
-        ),
-    }
 }

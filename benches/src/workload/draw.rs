@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::Zipf;
 
 use super::{Mix, Pattern, Workload};
-use crate::data::{KeyType, ValueType};
+use crate::data::KeyType;
 use crate::engine::{Calls, Fill, Op, STEP, Script, Tape};
 
 /// Added to a key's number to make one that is never stored.
@@ -45,10 +45,7 @@ pub(super) fn script(workload: &Workload, pattern: &Pattern, seed: u64) -> Scrip
         false => drawer.expanding_tape(thread, present, rng),
     });
 
-    let calls = Calls::Plain(
-        pattern.key_type,
-        ValueType::of(pattern.key_type, workload.value_bytes),
-    );
+    let calls = Calls::plain(pattern.key_type, workload.value_bytes);
     let inserts = |tape: &Tape| tape.ops.iter().filter(|&&op| op == Op::Insert).count();
     let distinct_keys = if loops {
         pattern.keys

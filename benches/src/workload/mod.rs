@@ -2,9 +2,11 @@
 
 mod draw;
 mod mix;
+mod pattern;
 pub mod presets;
 mod settings;
 mod shapes;
+mod size;
 
 use std::sync::Arc;
 
@@ -12,12 +14,12 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use mix::Mix;
+pub use pattern::Pattern;
 pub use settings::Settings;
 pub use shapes::Shape;
 
 use crate::data::{KeyType, ValueType};
 use crate::engine::Script;
-use crate::entrant::Entrant;
 use crate::limits;
 use crate::text::grouped;
 use crate::trace::Trace;
@@ -30,45 +32,6 @@ pub enum Hasher {
     Same,
     /// Each uses its default, as it comes out of the box.
     Own,
-}
-
-/// Operations drawn at random.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pattern {
-    /// The share of each operation.
-    pub mix: Mix,
-    /// How many keys all the threads draw from.
-    pub keys: usize,
-    /// The exponent of the Zipf distribution of keys. 0 is uniform.
-    pub skew: f64,
-    /// The share of reads that go to those keys. The others go to keys that are never stored.
-    pub hit_rate: f64,
-    /// The type of the keys.
-    pub key_type: KeyType,
-    /// Whether the map starts empty with no capacity, and each insert adds a new key until all are
-    /// in. If not, it is presized and filled.
-    pub growing: bool,
-    /// Whether each insert adds a new key, and the newest keys are the most popular.
-    pub latest: bool,
-}
-
-impl Default for Pattern {
-    /// A table that is mostly read, with some keys much hotter than others.
-    fn default() -> Self {
-        Self {
-            mix: Mix {
-                read: 90.0,
-                insert: 10.0,
-                ..Mix::default()
-            },
-            keys: 100_000,
-            skew: 0.99,
-            hit_rate: 1.0,
-            key_type: KeyType::Integer,
-            growing: false,
-            latest: false,
-        }
-    }
 }
 
 /// Where a workload's operations come from.
@@ -200,74 +163,8 @@ impl Workload {
         }
     }
 
-    /// About how many keys a map holds.
-    fn keys(&self) -> usize {
-        match &self.source {
-            Source::Pattern(pattern) => pattern.keys,
-            Source::Shape(_) => 1024,
-            Source::Trace(trace) => trace.distinct_keys(),
-        }
-    }
-
-    /// The length of a pass that starts from an empty map, and cannot be cut short.
-    fn operations_in_pass(&self) -> Option<usize> {
-        match &self.source {
-            Source::Pattern(pattern) if pattern.growing => Some(pattern.operations_to_grow()),
-            Source::Trace(trace) => Some(trace.operations()),
-            _ => None,
-        }
-    }
-
-    pub(crate) fn has_long_passes(&self) -> bool {
-        self.operations_in_pass() > Some(1_000_000)
-    }
-
-    /// A generous guess at one entry's bytes in any of the maps.
-    fn entry_bytes(&self) -> usize {
-        let key = if self.key_type() == KeyType::String {
-            96
-        } else {
-            16
-        };
-        let spare = if ValueType::of(self.key_type(), self.value_bytes) == ValueType::Boxed {
-            1
-        } else {
-            2
-        };
-        16 + key + spare * self.value_bytes
-    }
-
-    /// About how much memory a race needs. Steady maps are all alive at once, to be interleaved.
-    pub(crate) fn bytes_needed(&self, entrants: &[Entrant]) -> u64 {
-        let tables = entrants.iter().map(|it| {
-            if it.unshared {
-                self.threads.min(crate::cores())
-            } else {
-                1
-            }
-        });
-        let one_at_a_time = self.operations_in_pass().is_some();
-        let operations = self.operations_in_pass().unwrap_or(self.keys());
-        let tables: usize = if one_at_a_time {
-            tables.max().unwrap_or(0)
-        } else {
-            tables.sum()
-        };
-        let drawn_strings =
-            matches!(&self.source, Source::Pattern(it) if it.key_type == KeyType::String);
-        let tape = operations as u64 * if drawn_strings { 74 } else { 18 };
-        tape + tables as u64 * self.keys() as u64 * self.entry_bytes() as u64
-    }
-
-    /// Resident size moves in pages, some of them huge, so a small map is weighed many times over.
-    pub(crate) fn copies_to_weigh(&self, script: &Script) -> usize {
-        let by_size = (24 << 20) / (script.distinct_keys * self.entry_bytes()).max(1);
-        let by_time = if script.loops {
-            usize::MAX
-        } else {
-            5_000_000 / script.operations()
-        };
-        by_size.min(by_time).clamp(1, 2000)
+    fn value_type(&self) -> ValueType {
+        ValueType::of(self.key_type(), self.value_bytes)
     }
 
     /// The workload in a line.
@@ -282,7 +179,7 @@ impl Workload {
                 grouped(trace.distinct_keys() as u64)
             ),
         };
-        let size = if value.starts_with("Box") {
+        let size = if self.value_type() == ValueType::Boxed {
             format!(" of {} bytes", self.value_bytes)
         } else {
             String::new()
@@ -292,70 +189,15 @@ impl Workload {
 
     /// The key's and the value's type, as a program would write them.
     pub(crate) fn type_names(&self) -> (&'static str, &'static str) {
-        let key = if self.key_type() == KeyType::String {
-            "String"
-        } else {
-            "u64"
+        let key = match self.key_type() {
+            KeyType::Integer => "u64",
+            KeyType::String => "String",
         };
-        let value = match ValueType::of(self.key_type(), self.value_bytes) {
+        let value = match self.value_type() {
             ValueType::Word => "u64",
             ValueType::Inline256 => "[u8; 256]",
             ValueType::Boxed => "Box<[u8]>",
         };
         (key, value)
-    }
-}
-
-impl Pattern {
-    fn check(&self, batch: usize) -> Result<()> {
-        self.mix.validate()?;
-        limits::check("keys", self.keys, 1..=limits::KEYS)?;
-        limits::check("skew", self.skew, 0.0..=limits::SKEW)?;
-        limits::check("hit rate", self.hit_rate, 0.0..=1.0)?;
-        ensure!(
-            batch == 1 || self.mix.scan == 0.0,
-            "scans cannot come in batches"
-        );
-        ensure!(
-            self.hit_rate == 1.0 || self.mix.read > 0.0,
-            "a hit rate needs reads in the mix"
-        );
-        if self.growing || self.latest {
-            let setting = if self.growing { "growing" } else { "latest" };
-            ensure!(self.mix.insert > 0.0, "{setting} needs inserts in the mix");
-        }
-        ensure!(
-            !self.growing || self.operations_to_grow() <= limits::LINES,
-            "growing to {} keys with {}% inserts takes over {} operations",
-            self.keys,
-            self.mix.insert,
-            limits::LINES
-        );
-        Ok(())
-    }
-
-    fn operations_to_grow(&self) -> usize {
-        (self.keys as f64 * 100.0 / self.mix.insert) as usize
-    }
-
-    fn describe(&self) -> String {
-        let plural = if self.keys == 1 { "" } else { "s" };
-        let mut text = format!("{}; {} key{plural}, ", self.mix, grouped(self.keys as u64));
-        text += &if self.skew == 0.0 {
-            "uniform".to_owned()
-        } else {
-            format!("zipf {}", self.skew)
-        };
-        if self.latest {
-            text += ", newest first";
-        }
-        if self.hit_rate < 1.0 {
-            text += &format!(", hit rate {}", self.hit_rate);
-        }
-        text + if self.growing {
-            ", growing from empty"
-        } else {
-            ", presized"
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! Named workloads.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::shapes::SHAPES;
 use super::{Mix, Pattern, Source, Workload};
@@ -143,19 +143,12 @@ impl Preset {
 ///
 /// If there is no such preset.
 pub fn named(name: &str) -> Result<Vec<Workload>> {
-    match ALL
-        .iter()
-        .find(|preset| preset.name.eq_ignore_ascii_case(name.trim()))
-    {
-        Some(preset) => Ok(preset.workloads()),
-        None => {
-            let names: Vec<_> = ALL.iter().map(|preset| preset.name).collect();
-            bail!(
-                "there is no preset {name:?}: choose from {}",
-                names.join(", ")
-            )
-        }
-    }
+    let is_named = |preset: &&Preset| preset.name.eq_ignore_ascii_case(name.trim());
+    let preset = ALL.iter().find(is_named).with_context(|| {
+        let names = Vec::from_iter(ALL.iter().map(|preset| preset.name)).join(", ");
+        format!("there is no preset {name:?}: choose from {names}")
+    })?;
+    Ok(preset.workloads())
 }
 
 /// Keeps the workloads that any of `filters` matches. A filter such as `1k/zipf` matches a name that

@@ -91,7 +91,7 @@ impl Settings {
             .get("format_version")
             .and_then(toml::Value::as_integer)
         {
-            crate::report::check_format_version(version, FORMAT_VERSION)?;
+            limits::check_format_version(version, FORMAT_VERSION)?;
         }
         toml::from_str(text).map_err(locate)
     }
@@ -111,10 +111,12 @@ impl Settings {
     ///
     /// Names the setting that is out of bounds, or that does not apply.
     pub fn apply(&self, mut workloads: Vec<Workload>) -> Result<Vec<Workload>> {
-        if let (Some(name), [only]) = (&self.name, &mut workloads[..]) {
-            only.name.clone_from(name);
-        }
+        // One workload may be here at several numbers of threads. A set keeps its cells' names.
+        let is_one = workloads.iter().all(|it| it.name == workloads[0].name);
         for workload in &mut workloads {
+            if is_one && let Some(name) = &self.name {
+                workload.name.clone_from(name);
+            }
             self.change(workload)
                 .with_context(|| format!("workload {:?}", workload.name))?;
         }

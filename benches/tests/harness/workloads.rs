@@ -235,6 +235,39 @@ fn bad_workload_files_are_refused_by_name() {
 }
 
 #[test]
+fn a_name_goes_to_one_workload_at_any_threads_but_not_to_a_sets_cells() {
+    let flags = Settings {
+        name: Some("mine".to_owned()),
+        ..Settings::default()
+    };
+    let names = |text| {
+        let workloads = flags.apply(file(text).unwrap()).unwrap();
+        Vec::from_iter(workloads.into_iter().map(|it| it.name))
+    };
+    assert_eq!(names("threads = [1, 2]"), ["mine", "mine"]);
+    assert_eq!(names("preset = \"grid\"")[0], "1k/read/uniform");
+}
+
+#[test]
+fn the_survey_leaves_out_what_no_map_takes_part_in() {
+    // `unshared` sits out more threads than cores, and the survey goes up to twice as many.
+    let alone = Workload {
+        threads: 1,
+        ..small("read=100")
+    };
+    let mut race = quick(vec![maps::unshared::<maps::Integers>()], vec![alone]);
+    race.add_survey();
+    race.survey.retain(|it| it.name == "read=100");
+    let report = race.run().unwrap();
+    assert_eq!(report.survey_cells.len(), race.survey.len() - 1);
+    #[cfg(feature = "html")]
+    assert!(
+        !report.to_html().contains("<svg"),
+        "a chart has no map in it"
+    );
+}
+
+#[test]
 fn a_flag_overrides_a_files_list() {
     let flags = Settings {
         threads: vec![3],

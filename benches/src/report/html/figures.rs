@@ -6,8 +6,8 @@ use super::charts::{self, Bar, Line, Tile};
 use crate::entrant::{MapInfo, Role};
 use crate::report::recommend::SMALLEST_LEAD;
 use crate::report::view::{DETAILED_CELLS, conditions};
-use crate::report::{Cell, Measurement, Report};
-use crate::text::{count, duration, figure, grouped, millions};
+use crate::report::{Cell, Latency, Measurement, Report, Summary};
+use crate::text::{count, distribution, duration, figure, grouped, millions};
 
 /// Tableau's ten colours, a little darker so that they serve for text, and four more.
 const PALETTE: [u32; 14] = [
@@ -18,7 +18,7 @@ const GREY: RGBColor = RGBColor(150, 150, 150);
 const THROUGHPUT: &str = "million operations a second";
 
 pub(super) struct Figure {
-    pub title: String,
+    pub title: &'static str,
     pub caption: String,
     pub svg: String,
 }
@@ -39,9 +39,9 @@ pub(super) fn all(report: &Report) -> Vec<Figure> {
     let survey = runs(&report.survey_cells, &report.survey_results);
     let mut figures = Vec::new();
     if main.len() <= DETAILED_CELLS {
-        figures.extend(main.iter().map(|run| throughput(report, run)));
+        figures.extend(main.iter().filter_map(|run| ranking(report, run)));
     } else {
-        figures.extend(overall(report));
+        figures.extend(report.summaries.iter().filter_map(|it| overall(report, it)));
     }
     figures.extend(scaling(report, &main, &survey));
     for run in &main {
@@ -103,55 +103,43 @@ fn find<'a>((_, results): &Run<'a>, map: &str) -> Option<&'a Measurement> {
     results.iter().copied().find(|result| result.map == map)
 }
 
-fn throughput(report: &Report, (cell, results): &Run<'_>) -> Figure {
-    let charted = results.iter().filter(|it| is_charted(report.map(&it.map)));
-    let bars = charted.map(|it| Bar {
-        whisker: Some((it.ops_per_sec_low / 1e6, it.ops_per_sec_high / 1e6)),
-        ..bar(
-            report,
-            &it.map,
-            it.ops_per_sec / 1e6,
-            millions(it.ops_per_sec),
-        )
-    });
-    Figure {
-        title: "Throughput".to_owned(),
-        caption: format!(
-            "{}. The black line is the spread of the rounds.",
-            cell.title()
-        ),
-        svg: charts::bars(&bars.collect::<Vec<_>>(), THROUGHPUT),
-    }
+/// `speeds` has each map with its operations a second, and their spread if there is one.
+fn throughput<'a>(
+    report: &Report,
+    speeds: impl Iterator<Item = (&'a String, f64, Option<(f64, f64)>)>,
+    caption: String,
+) -> Option<Figure> {
+    let charted = speeds.filter(|(map, ..)| is_charted(report.map(map)));
+    let bars = Vec::from_iter(charted.map(|(map, speed, spread)| Bar {
+        whisker: spread.map(|(low, high)| (low / 1e6, high / 1e6)),
+        ..bar(report, map, speed / 1e6, millions(speed))
+    }));
+    (!bars.is_empty()).then(|| Figure {
+        title: "Throughput",
+        caption,
+        svg: charts::bars(&bars, THROUGHPUT),
+    })
 }
 
-fn overall(report: &Report) -> impl Iterator<Item = Figure> {
-    report
-        .summaries
-        .iter()
-        .filter(|summary| !summary.standings.is_empty())
-        .map(|summary| {
-            let charted = summary
-                .standings
-                .iter()
-                .filter(|it| is_charted(report.map(&it.map)));
-            let bars = charted.map(|it| {
-                bar(
-                    report,
-                    &it.map,
-                    it.ops_per_sec / 1e6,
-                    millions(it.ops_per_sec),
-                )
-            });
-            Figure {
-                title: "Throughput".to_owned(),
-                caption: format!(
-                    "The geometric mean over {}: {}.",
-                    count(summary.cells.len(), "workload"),
-                    conditions(summary.hasher, summary.batch)
-                ),
-                svg: charts::bars(&bars.collect::<Vec<_>>(), THROUGHPUT),
-            }
-        })
+fn ranking(report: &Report, (cell, results): &Run<'_>) -> Option<Figure> {
+    let speeds = results.iter().map(|it| {
+        let spread = (it.ops_per_sec_low, it.ops_per_sec_high);
+        (&it.map, it.ops_per_sec, Some(spread))
+    });
+    let title = cell.title();
+    let caption = format!("{title}. The black line is the spread of the rounds.");
+    throughput(report, speeds, caption)
+}
+
+fn overall(report: &Report, summary: &Summary) -> Option<Figure> {
+    let standings = summary.standings.iter();
+    let speeds = standings.map(|it| (&it.map, it.ops_per_sec, None));
+    let caption = format!(
+        "The geometric mean over {}: {}.",
+        count(summary.cells.len(), "workload"),
+        conditions(summary.hasher, summary.batch)
+    );
+    throughput(report, speeds, caption)
 }
 
 fn scaling(report: &Report, main: &[Run<'_>], survey: &[Run<'_>]) -> Option<Figure> {
@@ -173,7 +161,7 @@ fn scaling(report: &Report, main: &[Run<'_>], survey: &[Run<'_>]) -> Option<Figu
         .map(|(cell, _)| cell.threads.to_string())
         .collect();
     (runs.len() > 1 && !lines.is_empty()).then(|| Figure {
-        title: "Throughput against threads".to_owned(),
+        title: "Throughput against threads",
         caption: format!(
             "{}, on {}. Higher is better.",
             first.name,
@@ -195,9 +183,9 @@ fn latency(report: &Report, run: &Run<'_>) -> Option<Figure> {
             .and_then(|it| it.latency_ns)
             .map_or_else(Vec::new, |it| it.percentiles().map(Some).into())
     });
-    let stops = ["p50", "p99", "p99.9", "worst"].map(str::to_owned);
+    let stops = Latency::NAMES.map(str::to_owned);
     (!lines.is_empty()).then(|| Figure {
-        title: "Latency percentiles".to_owned(),
+        title: "Latency percentiles",
         caption: format!(
             "{}. Lower is better. The worst call is often the scheduler's doing.",
             run.0.title()
@@ -214,7 +202,7 @@ fn memory(report: &Report, (cell, results): &Run<'_>) -> Option<Figure> {
     let mut bars: Vec<_> = weighed.collect();
     bars.sort_by(|a, b| a.value.total_cmp(&b.value));
     (!bars.is_empty()).then(|| Figure {
-        title: "Memory".to_owned(),
+        title: "Memory",
         caption: format!(
             "{}: {} to {}, keys and values included. Lower is better.",
             cell.name, cell.key_type, cell.value_type
@@ -268,18 +256,9 @@ fn winners(report: &Report, runs: &[Run<'_>]) -> Vec<Figure> {
             .iter()
             .map(|share| format!("{share}% writes"))
             .collect();
-        let rows: Vec<_> = skews
-            .iter()
-            .map(|&skew| {
-                if skew == 0.0 {
-                    "uniform".to_owned()
-                } else {
-                    format!("zipf {skew}")
-                }
-            })
-            .collect();
+        let rows: Vec<_> = skews.iter().copied().map(distribution).collect();
         (columns.len() > 1 && rows.len() > 1).then(|| Figure {
-            title: "Who wins, by write share and skew".to_owned(),
+            title: "Who wins, by write share and skew",
             caption: format!(
                 "{setting}. Each tile has the fastest map, and its lead over the next."
             ),

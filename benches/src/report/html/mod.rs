@@ -78,7 +78,7 @@ impl Report {
 
         for figure in figures::all(self) {
             body +=
-                &(element("h2", &figure.title) + &element("p class=\"caption\"", &figure.caption));
+                &(element("h2", figure.title) + &element("p class=\"caption\"", &figure.caption));
             body += &format!("<figure class=\"wide\">{}</figure>\n", figure.svg);
         }
 
