@@ -1,5 +1,7 @@
 //! Constructors, the standard traits, serde, and the set.
 
+use std::cell::Cell;
+use std::hash::{Hash, Hasher};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::rc::Rc;
 
@@ -15,7 +17,7 @@ type Plain = Subject<u64, u64, RandomState>;
 assert_impl_all!(Plain: Send, Sync, Unpin, UnwindSafe, RefUnwindSafe, Clone, Eq);
 assert_not_impl_any!(Subject<Rc<u8>, u8>: Send, Sync);
 assert_not_impl_any!(Subject<u8, Rc<u8>>: Send, Sync);
-assert_not_impl_any!(Subject<u8, std::cell::Cell<u8>>: Sync);
+assert_not_impl_any!(Subject<u8, Cell<u8>>: Sync);
 
 #[test]
 fn every_constructor_gives_an_empty_map_that_works() {
@@ -62,6 +64,44 @@ fn equality_is_about_entries_alone() {
             other.remove(&2);
             assert_ne!(map, other);
             assert_ne!(other, map);
+        }
+    }
+}
+
+/// Otherwise `a == b` and `b == a` could deadlock each other, once a writer waits on each map.
+#[test]
+fn equality_locks_two_maps_in_one_order_or_not_at_all() {
+    thread_local!(static WALKED: Cell<Option<char>> = const { Cell::new(None) });
+
+    /// A key that names its map. The outer map's keys are hashed, to be found in the inner one.
+    #[derive(Eq)]
+    struct Of(char);
+
+    impl PartialEq for Of {
+        fn eq(&self, _: &Self) -> bool {
+            true
+        }
+    }
+
+    impl Hash for Of {
+        fn hash<H: Hasher>(&self, _: &mut H) {
+            WALKED.set(Some(self.0));
+        }
+    }
+
+    let census = &Census::default();
+    let of = |name| maps(1, move |id| (Of(name), census.make(id))).map(Rc::new);
+    for (a, b) in of('a').zip(of('b')) {
+        let outer = [(&a, &b), (&b, &a)].map(|(left, right)| {
+            WALKED.set(None);
+            assert!(**left == **right);
+            WALKED.get().expect("a key was looked up")
+        });
+        if outer[0] != outer[1] {
+            let both = [a.clone(), b.clone()];
+            let write = move |_| both.iter().for_each(|map| map.clear());
+            let holds_no_lock = works(|| _ = with_hook(write, || *a == *b));
+            assert!(holds_no_lock, "the order of the locks follows the operands");
         }
     }
 }
