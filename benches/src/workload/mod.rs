@@ -21,7 +21,7 @@ pub use shapes::Shape;
 use crate::data::{KeyType, ValueType};
 use crate::engine::Script;
 use crate::limits;
-use crate::text::grouped;
+use crate::text::{count, grouped};
 use crate::trace::Trace;
 
 /// Which hasher the maps use.
@@ -174,9 +174,9 @@ impl Workload {
             Source::Pattern(pattern) => pattern.describe(),
             Source::Shape(shape) => shape.about().to_owned(),
             Source::Trace(trace) => format!(
-                "{} accesses to {} keys",
+                "{} accesses to {}",
                 grouped(trace.operations() as u64),
-                grouped(trace.distinct_keys() as u64)
+                count(trace.distinct_keys(), "key")
             ),
         };
         let size = if self.value_type() == ValueType::Boxed {

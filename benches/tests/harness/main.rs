@@ -1,5 +1,7 @@
 //! The harness, through its public API.
 
+mod calls;
+mod races;
 mod recommendation;
 mod referee;
 mod reports;

@@ -1,13 +1,13 @@
 //! What is recommended, given some rounds.
 
 use gomap_bench::report::{Latency, Round, Spread};
-use gomap_bench::{Goal, Report};
+use gomap_bench::{Goal, Hasher, Report};
 
 use crate::assert_refused;
-use crate::reports::saved;
+use crate::reports::{assert_has_rows, saved};
 
 /// A report of one workload, in which each map had these millions of operations a second.
-fn with_rounds(maps: &[(&str, &[u64])]) -> Report {
+pub fn with_rounds(maps: &[(&str, &[u64])]) -> Report {
     let mut report = saved();
     let template = report.results[0].clone();
     report.results.clear();
@@ -70,6 +70,40 @@ fn overlapping_spreads_are_a_tie_that_the_simpler_map_wins() {
     assert_eq!((&*pick.map, pick.tie), ("checked", true));
     assert_eq!(pick.tied, ["sharded", "checked"]);
     assert!(pick.reason.contains("tie"));
+    let level = with_rounds(&[("scc", &[50]), ("sharded", &[50]), ("papaya", &[50])]);
+    assert_eq!(level.recommendation.map, "sharded");
+}
+
+#[test]
+fn a_map_that_is_faster_than_the_chosen_one_is_no_runner_up() {
+    let pick = with_rounds(&[
+        ("sharded", &[40, 50, 60]),
+        ("dashmap", &[38, 38, 38]),
+        ("mutex", &[36, 30, 55]),
+    ])
+    .recommendation;
+    assert_eq!((&*pick.map, pick.runner_up), ("mutex", None));
+}
+
+#[test]
+fn the_lines_to_paste_have_the_hasher_that_was_measured() {
+    let usage = |map, hasher| {
+        let mut report = with_rounds(&[(map, &[50])]);
+        report.cells[0].hasher = hasher;
+        report.conclude(Goal::Throughput).unwrap();
+        report.recommendation.usage
+    };
+    assert!(usage("dashmap", Hasher::Same).contains("foldhash"));
+    assert!(usage("dashmap", Hasher::Own).ends_with("DashMap::new();"));
+    assert!(usage("sharded", Hasher::Own).ends_with("ShardedMap::new();"));
+}
+
+#[test]
+fn a_spread_leaves_out_a_round_at_each_end_from_seven_on() {
+    for (rounds, expected) in [(1, [1.0; 3]), (6, [1.0, 3.5, 6.0]), (7, [2.0, 4.0, 6.0])] {
+        let Spread { low, median, high } = Spread::of((1..=rounds).rev().map(f64::from));
+        assert_eq!([low, median, high], expected);
+    }
 }
 
 #[test]
@@ -159,6 +193,7 @@ fn doubtful_runs_are_warned_of() {
         report.warnings.join("\n")
     };
     assert_eq!(warnings(&[50; 5], |_| {}), "");
+    assert!(warnings(&[50; 5], |it| it.rounds = 4).contains("4 rounds"));
     assert!(warnings(&[20, 40, 50, 60, 80], |_| {}).contains("noisy"));
     assert!(warnings(&[50; 5], |it| it.cells[0].operations = 40).contains("40 operations"));
     assert!(warnings(&[50; 5], |it| it.environment.debug_build = true).contains("debug build"));
@@ -168,30 +203,35 @@ fn doubtful_runs_are_warned_of() {
     );
 }
 
+/// The workloads of these reports in one, named `cell 0` and so on.
+pub fn joined(reports: impl IntoIterator<Item = Report>) -> Report {
+    let mut all = Report {
+        cells: Vec::new(),
+        results: Vec::new(),
+        ..saved()
+    };
+    for (cell, mut report) in reports.into_iter().enumerate() {
+        report.cells[0].name = format!("cell {cell}");
+        report.results.iter_mut().for_each(|it| it.cell = cell);
+        all.cells.extend(report.cells);
+        all.results.extend(report.results);
+    }
+    all.conclude(Goal::Throughput).unwrap();
+    all
+}
+
 #[test]
 fn the_best_peer_is_chosen_in_each_cell_and_ratios_are_geometric_means() {
-    let mut report = with_rounds(&[
-        ("sharded", &[80]),
-        ("dashmap", &[10]),
-        ("papaya", &[5]),
-        ("mutex", &[100]),
-    ]);
-    let second = with_rounds(&[
-        ("sharded", &[20]),
-        ("dashmap", &[10]),
-        ("papaya", &[40]),
-        ("mutex", &[100]),
-    ]);
-    report.cells.push(report.cells[0].clone());
-    report.cells[1].name = "second".to_owned();
-    report.results.extend(
-        second
-            .results
-            .into_iter()
-            .map(|it| gomap_bench::Measurement { cell: 1, ..it }),
+    let mut report = joined(
+        [[80, 10, 5], [20, 10, 40]].map(|[sharded, dashmap, papaya]| {
+            with_rounds(&[
+                ("sharded", &[sharded]),
+                ("dashmap", &[dashmap]),
+                ("papaya", &[papaya]),
+                ("mutex", &[100]),
+            ])
+        }),
     );
-    report.conclude(Goal::Throughput).unwrap();
-
     let sharded = report.summaries[0]
         .standings
         .iter()
@@ -204,7 +244,19 @@ fn the_best_peer_is_chosen_in_each_cell_and_ratios_are_geometric_means() {
             against("best peer").worst,
             &*against("best peer").worst_cell
         ),
-        (0.5, "second")
+        (0.5, "cell 1")
     );
     assert!((against("dashmap").mean - 4.0).abs() < 1e-9);
+    assert_has_rows(
+        &report,
+        &[
+            "cell 1 20.0 100 10.0 40.0",
+            "cell 1 0.50",
+            "sharded 40.0 2.00 4.00 2.83 0.50 in cell 1",
+        ],
+    );
+
+    report.cells[1].hasher = Hasher::Own;
+    report.conclude(Goal::Throughput).unwrap();
+    assert_eq!(report.summaries.len(), 2);
 }

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use gomap_bench::{Contender, Entrant, Report, maps};
+use gomap_bench::{Contender, Entrant, Hasher, Report, SyncMapCalls, maps, presets};
 
-use crate::{assert_refused, quick, small};
+use crate::{assert_refused, changed, quick, small};
 
 const SOUND: u8 = 0;
 const LOSES_INSERTS: u8 = 1;
@@ -13,6 +13,7 @@ const LOSES_UPDATES: u8 = 2;
 const MIXES_UP_VALUES: u8 = 3;
 const MISSES_PRESENT_KEYS: u8 = 4;
 const KEEPS_REMOVED_KEYS: u8 = 5;
+const FEIGNS_OVERWRITES: u8 = 6;
 
 /// Has its fault on one key in eight.
 #[derive(Default)]
@@ -35,6 +36,8 @@ impl<const FAULT: u8> Contender<u64, u64> for Faulty<FAULT> {
     fn insert(&self, key: u64, value: u64) -> Option<u64> {
         if Self::has(LOSES_INSERTS, key) {
             None
+        } else if Self::has(FEIGNS_OVERWRITES, key) {
+            Some(value)
         } else {
             self.0.lock().unwrap().insert(key, value)
         }
@@ -64,6 +67,27 @@ impl<const FAULT: u8> Contender<u64, u64> for Faulty<FAULT> {
             .iter()
             .for_each(|(key, value)| visit(key, value));
     }
+}
+
+/// Only what the `Clear` shape calls, and it clears nothing.
+impl SyncMapCalls for Faulty<SOUND> {
+    fn load_or_store(&self, _: u64, _: u64) -> Option<u64> {
+        unreachable!()
+    }
+
+    fn compare_and_swap(&self, _: u64, _: u64, _: u64) -> bool {
+        unreachable!()
+    }
+
+    fn compare_and_delete(&self, _: u64, _: u64) -> bool {
+        unreachable!()
+    }
+
+    fn any_key(&self) -> Option<u64> {
+        unreachable!()
+    }
+
+    fn clear(&self) {}
 }
 
 fn race<const FAULT: u8>(mix: &str) -> anyhow::Result<Report> {
@@ -100,8 +124,25 @@ fn each_kind_of_wrong_result_is_caught() {
 }
 
 #[test]
+fn a_wrong_length_is_caught_even_if_the_calls_agree_with_it() {
+    let feigning = Entrant::new("mine").with(|_| Faulty::<FEIGNS_OVERWRITES>::default());
+    let growing = changed("insert=100", |it| it.growing = true);
+    assert_refused(
+        quick(vec![feigning], vec![growing]).run(),
+        &["keys, not 500"],
+    );
+
+    let hoarding =
+        Entrant::new("mine").with_sync_map_calls(Hasher::Same, |_| Faulty::<SOUND>::default());
+    let mut clear =
+        presets::select(presets::named("sync-map").unwrap(), &["Clear".into()]).unwrap();
+    clear[0].threads = 2;
+    assert_refused(quick(vec![hoarding], clear).run(), &["through a clear"]);
+}
+
+#[test]
 fn a_map_sits_out_the_types_that_it_was_not_entered_for() {
-    let strings = crate::changed("read=100", |it| it.key_type = gomap_bench::KeyType::String);
+    let strings = changed("read=100", |it| it.key_type = gomap_bench::KeyType::String);
     assert_refused(
         quick(vec![maps::mutex::<maps::Integers>()], vec![strings]).run(),
         &["none of the maps"],

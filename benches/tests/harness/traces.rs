@@ -90,10 +90,9 @@ fn bare_keys_are_looked_up_and_inserted_on_a_miss() {
 
 #[test]
 fn preloading_stores_every_key_first() {
-    assert_eq!(
-        replay(read("get 1\nget 2\nset 3\n").unwrap(), 1),
-        (1, Some(0.0))
-    );
+    let cold = read("get 1\nget 2\nset 3\n").unwrap();
+    assert!(cold.notes()[0].contains("--preload"));
+    assert_eq!(replay(cold, 1), (1, Some(0.0)));
     assert_eq!(
         replay(
             read_with("get 1\nget 2\nset 3\n", |it| it.preload = true).unwrap(),
@@ -156,6 +155,12 @@ fn columns_are_chosen_by_name_or_by_number() {
     );
     assert_refused(keys("9"), &["column 9"]);
     assert_refused(read(text), &["--key-column"]);
+    assert_refused(
+        read_with(TABLE, |it| it.key_column = "op".parse().ok()),
+        &["both the operation and the key"],
+    );
+    let whole_lines = read_with("a,1\na,2\n", |it| it.separator = "none".parse().ok());
+    assert_eq!(size(&whole_lines.unwrap()), (2, 2, KeyType::String));
 }
 
 #[test]
@@ -176,6 +181,7 @@ fn keys_that_are_spelt_differently_stay_different() {
         size(&read("\"a,b\"\n\"a,c\"\n\"a,b\"\n").unwrap()),
         (3, 2, KeyType::String)
     );
+    assert_eq!(size(&read("-1\nx\n-1\n".repeat(9)).unwrap()).1, 2);
     let late = read("1\n2\n".repeat(500) + "x\n1\n").unwrap();
     assert_eq!(size(&late), (1002, 3, KeyType::String));
     assert!(late.notes()[0].contains("line 1001"));
@@ -183,11 +189,13 @@ fn keys_that_are_spelt_differently_stay_different() {
 
 #[test]
 fn bad_traces_are_refused_with_the_line_and_the_cause() {
-    let cases: [(&[u8], &[&str]); 9] = [
+    let cases: [(&[u8], &[&str]); 11] = [
         (b"", &["empty"]),
         (b"\n \r\n", &["empty"]),
         (b"op,key\n", &["no accesses"]),
         (b"\xfd7zXZ\0\0", &["line 1", "binary"]),
+        (b"a\nb\0\n", &["line 2", "binary"]),
+        (b"op,key\r\nget,1\r\nfrob,2\r\n", &["line 3"]),
         (b"a\ncaf\xe9\n", &["line 2", "UTF-8"]),
         (
             b"op,key\nget,1\nfrob,2\n",

@@ -1,12 +1,6 @@
 //! Workloads do what they say, and bad ones are refused by name.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-
-use gomap_bench::{
-    Contender, Entrant, Hasher, KeyType, Measurement, Mix, Settings, Source, Workload, maps,
-    presets,
-};
+use gomap_bench::{Hasher, KeyType, Measurement, Mix, Settings, Source, Workload, maps, presets};
 
 use crate::{assert_refused, changed, quick, small};
 
@@ -58,79 +52,15 @@ fn a_growing_map_ends_with_every_key() {
     }
 }
 
-/// Every call since the last map was made.
-static CALLS: Mutex<Vec<(char, u64)>> = Mutex::new(Vec::new());
-
-struct Spy(Mutex<HashMap<u64, u64>>);
-
-impl Spy {
-    fn note(&self, call: char, key: u64) -> std::sync::MutexGuard<'_, HashMap<u64, u64>> {
-        CALLS.lock().unwrap().push((call, key));
-        self.0.lock().unwrap()
-    }
-}
-
-impl Contender<u64, u64> for Spy {
-    fn get(&self, key: &u64) -> Option<u64> {
-        self.note('r', *key).get(key).copied()
-    }
-
-    fn insert(&self, key: u64, value: u64) -> Option<u64> {
-        self.note('i', key).insert(key, value)
-    }
-
-    fn remove(&self, key: &u64) -> Option<u64> {
-        self.note('d', *key).remove(key)
-    }
-
-    fn update(&self, _: &u64, _: impl Fn(&mut u64)) -> Option<u64> {
-        unreachable!("no mix here has updates")
-    }
-
-    fn for_each(&self, mut visit: impl FnMut(&u64, &u64)) {
-        self.0
-            .lock()
-            .unwrap()
-            .iter()
-            .for_each(|(key, value)| visit(key, value));
-    }
-}
-
 #[test]
-fn the_calls_follow_the_mix_the_skew_and_the_seed() {
-    let calls = |seed| {
-        let spy = Entrant::new("spy").with(|_| {
-            CALLS.lock().unwrap().clear();
-            Spy(Mutex::default())
-        });
-        let workload = changed("read=80,insert=20", |it| {
-            (it.keys, it.skew, it.growing) = (10_000, 2.0, true)
-        });
-        let mut race = quick(
-            vec![spy],
-            vec![Workload {
-                threads: 1,
-                ..workload
-            }],
-        );
-        race.seed = seed;
-        race.run().unwrap();
-        CALLS.lock().unwrap().clone()
-    };
-    let first = calls(1);
-    assert_eq!(first, calls(1));
-    assert_ne!(first, calls(2));
-
-    let reads: Vec<_> = first
-        .iter()
-        .filter(|call| call.0 == 'r')
-        .map(|call| call.1)
-        .collect();
-    assert!((39_900..40_100).contains(&reads.len()), "{}", reads.len());
-    // Under Zipf's law with exponent 2, the first key takes 6/π² of the draws.
-    let oldest = first.iter().find(|call| call.0 == 'i').unwrap().1;
-    let share = reads.iter().filter(|&&key| key == oldest).count() as f64 / reads.len() as f64;
-    assert!((0.59..0.63).contains(&share), "{share}");
+fn a_mix_that_is_mistyped_is_refused_by_name() {
+    for (mix, cause) in [
+        ("read=50,READ=50", "names read twice"),
+        ("raed=100", "no \"raed\""),
+        ("read=all", "not a number"),
+    ] {
+        assert_refused(mix.parse::<Mix>(), &[cause]);
+    }
 }
 
 #[test]
@@ -246,25 +176,6 @@ fn a_name_goes_to_one_workload_at_any_threads_but_not_to_a_sets_cells() {
     };
     assert_eq!(names("threads = [1, 2]"), ["mine", "mine"]);
     assert_eq!(names("preset = \"grid\"")[0], "1k/read/uniform");
-}
-
-#[test]
-fn the_survey_leaves_out_what_no_map_takes_part_in() {
-    // `unshared` sits out more threads than cores, and the survey goes up to twice as many.
-    let alone = Workload {
-        threads: 1,
-        ..small("read=100")
-    };
-    let mut race = quick(vec![maps::unshared::<maps::Integers>()], vec![alone]);
-    race.add_survey();
-    race.survey.retain(|it| it.name == "read=100");
-    let report = race.run().unwrap();
-    assert_eq!(report.survey_cells.len(), race.survey.len() - 1);
-    #[cfg(feature = "html")]
-    assert!(
-        !report.to_html().contains("<svg"),
-        "a chart has no map in it"
-    );
 }
 
 #[test]

@@ -30,6 +30,8 @@ fn a_missing_empty_or_binary_file_is_named_with_the_cause() {
         refused(&format!("{flag} absent"), &["absent", "os error 2"]);
         refused(&format!("{flag} empty"), &["empty: it is empty"]);
     }
+    fs::write(folder.path().join("huge"), "#".repeat((1 << 20) + 1)).unwrap();
+    refused("--no-go --workload huge", &["huge", "larger than 1 MiB"]);
     refused("--no-go --trace packed", &["packed", "binary"]);
     refused("--no-go --workload packed", &["packed", "UTF-8"]);
 }
@@ -56,6 +58,15 @@ fn a_saved_run_is_shown_again_exactly() {
         stdout_of(&mut compare(folder.path(), "--from a.json --format csv")),
         read("a.csv")
     );
+    fs::write(
+        folder.path().join("bom.json"),
+        format!("\u{feff}{}", read("a.json")),
+    )
+    .unwrap();
+    assert_refused(
+        &mut compare(folder.path(), "--from bom.json --by memory"),
+        &["no map has a figure for memory"],
+    );
     let page = read("a.html");
     assert_eq!(read("b.html"), page);
     assert!(page.contains("Throughput against threads") && page.contains("Who wins"));
@@ -67,7 +78,12 @@ fn a_bad_output_path_is_refused_and_spoils_nothing() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("log"), "1\n2\n").unwrap();
     fs::write(folder.path().join("old.json"), "old").unwrap();
+    let locked = fs::File::create(folder.path().join("locked")).unwrap();
+    let mut permissions = locked.metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    locked.set_permissions(permissions).unwrap();
     for (flags, cause) in [
+        ("--html locked", "read-only"),
         ("--html absent/page.html", "absent/page.html"),
         ("--html .", "folder"),
         ("--csv ./log", "already reads or writes"),
@@ -81,7 +97,7 @@ fn a_bad_output_path_is_refused_and_spoils_nothing() {
             &[cause],
         );
     }
-    assert_eq!(names_in(folder.path()), ["log", "old.json"]);
+    assert_eq!(names_in(folder.path()), ["locked", "log", "old.json"]);
     assert_eq!(
         fs::read_to_string(folder.path().join("old.json")).unwrap(),
         "old"

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{QUICK, assert_refused, compare, json_of, results, stdout_of};
 
@@ -104,6 +104,60 @@ fn latency_is_measured_when_the_recommendation_needs_it() {
             .map(|name| result["latency_ns"][name].as_f64().unwrap());
         assert!(at.is_sorted(), "{at:?}");
     }
+}
+
+#[test]
+fn memory_is_weighed_when_the_recommendation_needs_it() {
+    let report = race(&format!(
+        "{QUICK} --keys 20000 --value-size 1000 --maps mutex --by memory"
+    ));
+    let bytes = results(&report)[0]["bytes_per_entry"].as_f64().unwrap();
+    assert!((900.0..1500.0).contains(&bytes), "{bytes}");
+}
+
+#[test]
+fn each_flag_reaches_the_workload() {
+    let report = race(&format!(
+        "{QUICK} --maps mutex --seed 7 --name mine --mix read=60,insert=40 --keys 50 --skew 0.5 \
+         --hit-rate 0.25 --key-type string --value-size 40 --growing --latest --threads 3 --batch 2 --hasher own"
+    ));
+    let cell = &report["cells"][0];
+    assert_eq!(
+        cell["description"],
+        "60% read, 40% insert; 50 keys, zipf 0.5, newest first, hit rate 0.25, growing from empty; \
+         String to Box<[u8]> of 40 bytes"
+    );
+    assert_eq!(
+        json!([cell["name"], cell["threads"], cell["batch"], cell["hasher"]]),
+        json!(["mine", 3, 2, "own"])
+    );
+    assert_eq!(
+        json!([report["seed"], report["rounds"], report["run_ms"]]),
+        json!([7, 1, 1.0])
+    );
+}
+
+#[test]
+fn each_flag_reaches_the_trace_and_warnings_stay_out_of_the_json() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(
+        folder.path().join("log"),
+        "a:get:1:set\nb:get:2:set\nc:get:2:set\n",
+    )
+    .unwrap();
+    let flags = "--separator : --op-column 2 --key-column 3 --header --preload --format json";
+    let mut command = compare(
+        folder.path(),
+        &format!("{QUICK} --maps mutex --trace log {flags}"),
+    );
+    let output = command.output().unwrap();
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(
+        report["cells"][0]["description"],
+        "2 accesses to 1 key; u64 to u64"
+    );
+    assert_eq!(results(&report)[0]["hit_rate"], 1.0);
+    assert!(String::from_utf8_lossy(&output.stderr).contains("warning: 1 round"));
 }
 
 #[test]

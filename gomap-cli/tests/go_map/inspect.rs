@@ -241,6 +241,9 @@ fn a_map_too_large_to_draw_is_refused() {
 #[test]
 fn follows_a_key_through_a_sync_map() {
     let story = stdout("inspect sync");
+    let first_miss = story.lines().find(|line| line.starts_with("Load")).unwrap();
+    let columns = Vec::from_iter(first_miss[26..].split_whitespace());
+    assert_eq!(columns, ["0", "2", "yes", "1", "0"]);
     let calls = story.lines().skip(3).filter(|line| !line.starts_with(' '));
     let mut states: Vec<_> = calls.map(|line| line[13..26].trim()).collect();
     states.dedup();
