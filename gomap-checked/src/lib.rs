@@ -29,8 +29,8 @@ use std::hash::{BuildHasher, Hash};
 
 use gate::{Barred, Gate, PATIENCE};
 use gomap_core::shared::reentry::Name;
-use gomap_core::shared::sync::RecursiveRwLock;
-use gomap_core::shared::{self, Locked, Purpose, Summary, Table};
+use gomap_core::shared::sync::{RecursiveRwLock, RecursiveRwLockReadGuard};
+use gomap_core::shared::{self, Locked, Purpose, Summary, Table, Watch};
 pub use gomap_core::{ConcurrentMap, Entry, Equivalent, Map, OwningMap, RandomState, Set};
 pub use guard::{ReadGuard, WriteGuard};
 
@@ -39,6 +39,7 @@ pub struct CheckedMap<K, V, S = RandomState> {
     map: RecursiveRwLock<Map<K, V, S>>,
     gate: Gate,
     summary: Summary,
+    watch: Watch,
     name: Name,
 }
 
@@ -57,31 +58,45 @@ impl<K, V, S> CheckedMap<K, V, S> {
     ///
     /// # Panics
     /// If this thread is writing the map, as waiting would deadlock.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn read(&self) -> ReadGuard<'_, K, V, S> {
+        let guard = self.lock_to_read();
+        self.watch.disturb();
+        guard
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn lock_to_read(&self) -> ReadGuard<'_, K, V, S> {
         let inside = self.name.reading();
-        let map = if inside.is_nested() {
-            self.map.read()
-        } else {
-            let patiently = || self.map.try_read_for(PATIENCE);
-            let direct = self.gate.admits_readers().then(patiently).flatten();
-            direct.unwrap_or_else(|| {
-                self.gate
-                    .queue(Barred::Nobody, patiently, || self.map.read())
-            })
-        };
+        let direct = self.gate.admits_readers().then(|| self.map.try_read());
         ReadGuard {
-            map,
+            map: direct
+                .flatten()
+                .unwrap_or_else(|| self.wait_to_read(inside.is_nested())),
             _inside: inside,
         }
+    }
+
+    #[cold]
+    fn wait_to_read(&self, is_nested: bool) -> RecursiveRwLockReadGuard<'_, Map<K, V, S>> {
+        if is_nested {
+            return self.map.read();
+        }
+        let patiently = || self.map.try_read_for(PATIENCE);
+        let direct = self.gate.admits_readers().then(patiently).flatten();
+        direct.unwrap_or_else(|| {
+            self.gate
+                .queue(Barred::Nobody, patiently, || self.map.read())
+        })
     }
 
     /// Locks the whole map for writing.
     ///
     /// # Panics
     /// If this thread is already reading or writing the map, as waiting would deadlock.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub fn write(&self) -> WriteGuard<'_, K, V, S> {
         let inside = self.name.writing();
@@ -91,6 +106,7 @@ impl<K, V, S> CheckedMap<K, V, S> {
             self.gate
                 .queue(Barred::Readers, patiently, || self.map.write())
         });
+        self.watch.disturb_alone();
         WriteGuard {
             map,
             summary: &self.summary,
@@ -98,7 +114,15 @@ impl<K, V, S> CheckedMap<K, V, S> {
         }
     }
 
+    /// Changes the map with no lock.
+    #[inline]
+    fn edit(&mut self, edit: impl FnOnce(&mut Map<K, V, S>)) {
+        self.summary
+            .after(self.map.get_mut(), |map| shared::parts(map).0, edit);
+    }
+
     /// The map, out of its lock.
+    #[inline]
     #[must_use]
     pub fn into_inner(self) -> Map<K, V, S> {
         self.map.into_inner()
@@ -112,6 +136,7 @@ impl<K, V, S> From<Map<K, V, S>> for CheckedMap<K, V, S> {
             summary: Summary::of(shared::parts(&map).0),
             map: RecursiveRwLock::new(map),
             gate: Gate::default(),
+            watch: Watch::default(),
             name: Name::fresh(),
         }
     }
@@ -134,8 +159,16 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for CheckedMap<K, V, S> {
     }
 
     #[inline]
-    fn read_all<R>(&self, _: Purpose, read: impl FnOnce(&[&Table<K, V>], &S) -> R) -> R {
-        let map = self.read();
+    fn watch(&self) -> Option<&Watch> {
+        Some(&self.watch)
+    }
+
+    #[inline]
+    fn read_all<R>(&self, purpose: Purpose, read: impl FnOnce(&[&Table<K, V>], &S) -> R) -> R {
+        let map = match purpose {
+            Purpose::Step(_) if !self.map.is_locked() => self.lock_to_read(),
+            _ => self.read(),
+        };
         let (table, hasher) = shared::parts(&map);
         read(&[table], hasher)
     }
@@ -159,6 +192,12 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for CheckedMap<K, V, S> {
         write(table, hasher, hasher.hash_one(&key), key)
     }
 
+    #[inline]
+    fn clear_all(&self) {
+        shared::clear_one_table(self);
+    }
+
+    #[inline]
     fn with_tables(
         &self,
         mut tables: impl ExactSizeIterator<Item = Table<K, V>>,

@@ -5,19 +5,22 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use gomap_core::map::IntoIter;
 
-use crate::{CheckedMap, Map};
+use crate::CheckedMap;
 
-gomap_core::locked_map_items!(CheckedMap);
+gomap_core::one_table_items!(CheckedMap);
 
 impl<K: Clone, V: Clone, S: Clone> Clone for CheckedMap<K, V, S> {
+    #[inline]
     fn clone(&self) -> Self {
         self.read().clone().into()
     }
 }
 
-impl<K: Hash + Eq, V, S: BuildHasher + Default> FromIterator<(K, V)> for CheckedMap<K, V, S> {
-    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        Map::from_iter(entries).into()
+/// Nothing else can reach the map, so this takes no lock.
+impl<K: Hash + Eq, V, S: BuildHasher> Extend<(K, V)> for CheckedMap<K, V, S> {
+    #[inline]
+    fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
+        self.edit(|map| map.extend(entries));
     }
 }
 
@@ -25,6 +28,7 @@ impl<K, V, S> IntoIterator for CheckedMap<K, V, S> {
     type Item = (K, V);
     type IntoIter = IntoIter<K, V>;
 
+    #[inline]
     fn into_iter(self) -> IntoIter<K, V> {
         self.into_inner().into_iter()
     }
@@ -41,7 +45,7 @@ mod parallel {
 
     use rayon::prelude::*;
 
-    use crate::{CheckedMap, ConcurrentMap, Map};
+    use crate::{CheckedMap, Map};
 
     impl<K: Hash + Eq + Send, V: Send, S: BuildHasher + Default> FromParallelIterator<(K, V)>
         for CheckedMap<K, V, S>
@@ -51,13 +55,9 @@ mod parallel {
         }
     }
 
-    impl<K: Hash + Eq + Send, V: Send, S: BuildHasher + Clone> ParallelExtend<(K, V)>
-        for CheckedMap<K, V, S>
-    {
+    impl<K: Hash + Eq + Send, V: Send, S: BuildHasher> ParallelExtend<(K, V)> for CheckedMap<K, V, S> {
         fn par_extend<I: IntoParallelIterator<Item = (K, V)>>(&mut self, entries: I) {
-            for piece in entries.into_par_iter().collect_vec_list() {
-                self.insert_many(piece);
-            }
+            self.edit(|map| map.par_extend(entries));
         }
     }
 

@@ -188,7 +188,7 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
         })
     }
 
-    fn refill<T>(&self, progress: &mut Progress<K, T>, item: fn(&V) -> T) -> bool
+    fn refill<T: Clone>(&self, progress: &mut Progress<K, T>, item: impl Fn(&V) -> T + Copy) -> bool
     where
         K: Clone,
     {

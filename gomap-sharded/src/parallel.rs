@@ -49,7 +49,7 @@ impl<K: Hash + Eq + Send + Sync, V: Send + Sync, S: BuildHasher + Clone + Sync>
             return self.retain_mut(keep);
         };
         (0..spread.count()).into_par_iter().for_each(|index| {
-            let mut removed = Vec::new();
+            let mut removed = shared::Removed::default();
             self.sweep_shard(spread, index, |table| {
                 removed_by(table, &keep, &mut removed)
             });

@@ -191,7 +191,7 @@ impl<K: Hash + Eq, V: Clone, S: BuildHasher + Clone> ConcurrentMap<K, V> for Syn
                     Change::delete_if(!keep(key, value))
                 });
                 if removed.is_some() && key != key {
-                    self.sweeps.fetch_add(1, Relaxed);
+                    self.raw.sweeps.fetch_add(1, Relaxed);
                 }
             }
         });
@@ -201,6 +201,7 @@ impl<K: Hash + Eq, V: Clone, S: BuildHasher + Clone> ConcurrentMap<K, V> for Syn
         self.shrink_to_fit();
     }
 
+    #[inline]
     fn iter(&self) -> Iter<'_, K, V, S>
     where
         K: Clone,
@@ -208,6 +209,7 @@ impl<K: Hash + Eq, V: Clone, S: BuildHasher + Clone> ConcurrentMap<K, V> for Syn
         Iter::new(self)
     }
 
+    #[inline]
     fn keys(&self) -> Keys<'_, K, V, S>
     where
         K: Clone,
@@ -220,9 +222,10 @@ impl<K: Hash + Eq, V: Clone, S: BuildHasher + Clone> ConcurrentMap<K, V> for Syn
     fn try_for_each<B>(&self, mut visit: impl FnMut(&K, &V) -> ControlFlow<B>) -> ControlFlow<B> {
         let section = Section::brief();
         let links = self.raw.complete_snapshot(section.proof()).links();
-        links
-            .filter_map(|(link, _)| link.entry().pair(section.proof()))
-            .try_for_each(|(key, value)| visit(key, value))
+        links.visit(|(link, _)| match link.entry().pair(section.proof()) {
+            Some((key, value)) => visit(key, value),
+            None => ControlFlow::Continue(()),
+        })
     }
 
     fn deep_clone(&self) -> Self

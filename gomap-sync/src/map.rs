@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use gomap_core::shared::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use gomap_core::shared::sync::atomic::Ordering::Relaxed;
 use gomap_core::{Equivalent, RandomState};
 
 use crate::clock::{Proof, Section};
@@ -19,8 +19,6 @@ use crate::{KeyState, Pinned, Stats};
 #[doc(alias = "sync.Map")]
 pub struct SyncMap<K, V, S = RandomState> {
     pub(crate) raw: RawMap<K, V, S>,
-    /// Changes whenever keys that no lookup can reach, such as NaNs, may have been removed.
-    pub(crate) sweeps: AtomicU32,
 }
 
 impl<K, V, S> SyncMap<K, V, S> {
@@ -30,7 +28,6 @@ impl<K, V, S> SyncMap<K, V, S> {
     pub fn with_capacity_and_hasher(hint: usize, hasher: S) -> Self {
         Self {
             raw: RawMap::new(hint, hasher),
-            sweeps: AtomicU32::new(0),
         }
     }
 
@@ -186,7 +183,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> SyncMap<K, V, S> {
     pub fn clear(&self) {
         self.raw.write(|writing| {
             self.raw.clear(writing);
-            self.sweeps.fetch_add(1, Relaxed);
+            self.raw.sweeps.fetch_add(1, Relaxed);
         });
     }
 

@@ -85,6 +85,14 @@ impl<K: Hash + Eq, V, S: BuildHasher> Pinned<'_, K, V, S> {
         let links = self.map.raw.complete_snapshot(proof).links();
         links.filter_map(move |(link, _)| link.entry().pair(proof))
     }
+
+    /// All of [`iter`](Self::iter), in a list that is allocated once.
+    #[cfg(any(feature = "rayon", feature = "serde"))]
+    pub(crate) fn gather(&self) -> Vec<(&K, &V)> {
+        let mut entries = Vec::with_capacity(self.map.len());
+        self.iter().for_each(|entry| entries.push(entry));
+        entries
+    }
 }
 
 impl<K: Hash + Eq + fmt::Debug, V: fmt::Debug, S: BuildHasher> fmt::Debug for Pinned<'_, K, V, S> {

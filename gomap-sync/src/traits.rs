@@ -42,7 +42,7 @@ impl<K: Hash + Eq + serde::Serialize, V: serde::Serialize, S: BuildHasher> serde
 {
     fn serialize<T: serde::Serializer>(&self, output: T) -> Result<T::Ok, T::Error> {
         // Gathered first, so that the length written is true even while others write.
-        output.collect_map(Vec::from_iter(self.pin().iter()))
+        output.collect_map(self.pin().gather())
     }
 }
 
@@ -67,9 +67,10 @@ mod parallel {
     /// The entries are made in parallel and stored by one thread, as new keys share one mutex.
     impl<K: Hash + Eq + Send, V: Send, S: BuildHasher> ParallelExtend<(K, V)> for SyncMap<K, V, S> {
         fn par_extend<I: IntoParallelIterator<Item = (K, V)>>(&mut self, entries: I) {
-            let pieces = entries.into_par_iter().collect_vec_list();
-            for (key, value) in pieces.into_iter().flatten() {
-                self.store(key, value);
+            for piece in entries.into_par_iter().collect_vec_list() {
+                for (key, value) in piece {
+                    self.store(key, value);
+                }
             }
         }
     }
@@ -91,7 +92,7 @@ mod parallel {
         type Iter = rayon::vec::IntoIter<Self::Item>;
 
         fn into_par_iter(self) -> Self::Iter {
-            Vec::from_iter(self.iter()).into_par_iter()
+            self.gather().into_par_iter()
         }
     }
 }

@@ -22,13 +22,22 @@ use crate::cursor::{Cursor, Pending};
 /// assert!(map.is_empty());
 /// ```
 #[derive(Clone, Debug)]
-pub struct Range<K, V>(Cursor<K, V>);
+pub struct Range<K, V> {
+    cursor: Cursor<K, V, ()>,
+    is_open: bool,
+    has_ended: bool,
+}
 
 impl<K, V, S> Map<K, V, S> {
     /// Starts a [`Range`] at a random bucket and cell.
+    #[inline]
     #[must_use]
     pub fn range(&self) -> Range<K, V> {
-        Range(Cursor::default())
+        Range {
+            cursor: Cursor::default(),
+            is_open: false,
+            has_ended: false,
+        }
     }
 }
 
@@ -37,17 +46,26 @@ impl<K: Hash + Eq + Clone, V: Clone> Range<K, V> {
     #[inline]
     pub fn next<S: BuildHasher>(&mut self, map: &Map<K, V, S>) -> Option<(K, V)> {
         let sweeps = map.table.sweeps();
-        loop {
-            match self.0.pop(sweeps) {
+        while !self.has_ended {
+            match self.cursor.pop(sweeps) {
                 Some(Pending::Entry(key, value)) => return Some((key, value)),
                 Some(Pending::Key(key)) => {
                     if let Some((stored, value)) = map.get_key_value(&key) {
                         return Some((stored.clone(), value.clone()));
                     }
                 }
-                None if self.0.refill(&map.table, &map.hasher, sweeps, V::clone) => {}
-                None => return None,
+                None => self.has_ended = self.cursor.began_with_all(map.len()) || !self.refill(map),
             }
         }
+        None
+    }
+
+    #[inline(never)]
+    fn refill<S: BuildHasher>(&mut self, map: &Map<K, V, S>) -> bool {
+        let Map { table, hasher } = map;
+        let keys = || table.iter().map(|(key, _)| (key, ()));
+        let is_first = !std::mem::replace(&mut self.is_open, true);
+        is_first && self.cursor.open_whole(table.len(), keys)
+            || self.cursor.refill(table, hasher, table.sweeps(), V::clone)
     }
 }

@@ -17,7 +17,7 @@ use std::cell::Cell;
 use std::panic::Location;
 
 use super::fault::{Access, AccessKind, Fault};
-use crate::shared::{Summary, Table, reentry};
+use crate::shared::{Purpose, Summary, Table, Watch, reentry};
 use crate::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use crate::sync::{UnsafeCell, thread, thread_local};
 
@@ -33,6 +33,8 @@ pub(super) struct Flagged<K, V> {
     ledger: UnsafeCell<Ledger>,
     table: UnsafeCell<Table<K, V>>,
     pub(super) summary: Summary,
+    /// Disturbed only under the latch.
+    pub(super) watch: Watch,
 }
 
 // SAFETY: the flag lends the table to many readers or to one writer, as an `RwLock` does.
@@ -54,6 +56,23 @@ struct Line {
     access: Access,
 }
 
+impl Line {
+    /// A line for this thread.
+    #[inline]
+    fn new(kind: AccessKind, site: &'static Location<'static>) -> Self {
+        let thread = thread::current();
+        Self {
+            thread_number: thread_number(),
+            access: Access { kind, thread, site },
+        }
+    }
+
+    #[cold]
+    fn put(place: &mut Option<Self>, kind: AccessKind, site: &'static Location<'static>) {
+        *place = Some(Self::new(kind, site));
+    }
+}
+
 /// What a thread unwinds with when its fault is being caught.
 pub(super) struct Caught;
 
@@ -71,6 +90,7 @@ impl<K, V> Flagged<K, V> {
             flags: AtomicU8::new(0),
             ledger: UnsafeCell::new(Ledger::default()),
             summary: Summary::of(&table),
+            watch: Watch::default(),
             table: UnsafeCell::new(table),
         }
     }
@@ -82,13 +102,13 @@ impl<K, V> Flagged<K, V> {
 
     #[inline(always)]
     #[track_caller]
-    pub(super) fn read<R>(
-        &self,
-        kind: AccessKind,
-        site: &'static Location<'static>,
-        read: impl FnOnce(&Table<K, V>) -> R,
-    ) -> R {
-        let _claim = self.claim(kind, site);
+    pub(super) fn read<R>(&self, purpose: Purpose, read: impl FnOnce(&Table<K, V>) -> R) -> R {
+        let (kind, site) = match purpose {
+            Purpose::Lookup => (AccessKind::Read, Location::caller()),
+            Purpose::Range(site) | Purpose::Step(site) => (AccessKind::Iterate, site),
+            Purpose::Clone => (AccessKind::Clone, Location::caller()),
+        };
+        let _claim = self.claim(kind, site, !matches!(purpose, Purpose::Step(_)));
         // SAFETY: while this claim is open, no write can be.
         self.table.with(|table| read(unsafe { &*table }))
     }
@@ -96,19 +116,12 @@ impl<K, V> Flagged<K, V> {
     #[inline(always)]
     #[track_caller]
     pub(super) fn write<R>(&self, write: impl FnOnce(&mut Table<K, V>) -> R) -> R {
-        struct Publish<'a, K, V>(&'a mut Table<K, V>, &'a Summary);
-
-        impl<K, V> Drop for Publish<'_, K, V> {
-            #[inline]
-            fn drop(&mut self) {
-                self.1.publish(self.0);
-            }
-        }
-
-        let _claim = self.claim(AccessKind::Write, Location::caller());
-        // SAFETY: while this claim is open, no other can be.
-        self.table
-            .with_mut(|table| write(Publish(unsafe { &mut *table }, &self.summary).0))
+        let _claim = self.claim(AccessKind::Write, Location::caller(), true);
+        self.table.with_mut(|table| {
+            // SAFETY: while this claim is open, no other can be.
+            let table = unsafe { &mut *table };
+            self.summary.after(table, |table| table, write)
+        })
     }
 
     /// Whether `hashWriting` is set.
@@ -165,44 +178,50 @@ impl<K, V> Flagged<K, V> {
         }
     }
 
+    /// Signs an access in. One that finds company `disturbs` the watch whatever it is.
     #[inline]
     #[track_caller]
-    fn claim(&self, kind: AccessKind, site: &'static Location<'static>) -> Claim<'_, K, V> {
+    fn claim(
+        &self,
+        kind: AccessKind,
+        site: &'static Location<'static>,
+        disturbs: bool,
+    ) -> Claim<'_, K, V> {
         let me = thread_number();
-        let signed_in = self.latched(|ledger| {
-            let alone = self.flags.load(Ordering::Acquire) == 0 && ledger.others.is_empty();
-            let Some(line) = ledger
-                .first
-                .as_mut()
-                .filter(|line| line.thread_number == me && alone)
-            else {
+        let is_alone = self.latched(|ledger| {
+            if self.flags.load(Ordering::Acquire) != 0 || !ledger.others.is_empty() {
                 return false;
-            };
-            (line.access.kind, line.access.site) = (kind, site);
+            }
+            match &mut ledger.first {
+                Some(line) if line.thread_number == me => {
+                    (line.access.kind, line.access.site) = (kind, site);
+                }
+                first => Line::put(first, kind, site),
+            }
+            if disturbs {
+                self.watch.disturb_alone();
+            }
             self.set_flags(kind);
             true
         });
         Claim {
-            is_first: signed_in || self.sign_in_by_name(kind, site),
+            is_first: is_alone || self.sign_in_beside_others(kind, site),
             cell: self,
         }
     }
 
-    /// Signs in a thread that is new here or is not alone, and tells whether it set the flags.
+    /// Signs in a thread that was not alone, and tells whether it set the flags.
     #[cold]
     #[track_caller]
-    fn sign_in_by_name(&self, kind: AccessKind, site: &'static Location<'static>) -> bool {
+    fn sign_in_beside_others(&self, kind: AccessKind, site: &'static Location<'static>) -> bool {
         let writes = kind == AccessKind::Write;
-        let thread = thread::current();
-        let line = Line {
-            thread_number: thread_number(),
-            access: Access { kind, thread, site },
-        };
+        let line = Line::new(kind, site);
         let outcome = self.latched(|ledger| {
             let flags = self.flags.load(Ordering::Acquire);
             if flags == HASH_WRITING || writes && (flags != 0 || !ledger.others.is_empty()) {
                 return Err(ledger.refusal(flags, line));
             }
+            self.watch.disturb_alone();
             if flags == 0 {
                 ledger.first = Some(line);
                 self.set_flags(kind);

@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub use fault::{Access, AccessKind, Fault};
 use flag::Flagged;
 
-use crate::shared::{Locked, Purpose, Table, value_of};
+use crate::shared::{Locked, Purpose, Table, Watch, value_of};
 use crate::{Map, RandomState, map};
 
 /// Go's map value: a handle that any thread may use, and that ends the program if two do at once.
@@ -42,7 +42,7 @@ struct Inner<K, V, S> {
     hasher: S,
 }
 
-crate::locked_map_items!(RacyMap);
+crate::one_table_items!(RacyMap);
 
 impl<K, V, S: Default> RacyMap<K, V, S> {
     /// The nil map. It reads as empty, and removing from it does nothing. Inserting panics with
@@ -127,12 +127,7 @@ impl<K, V, S> RacyMap<K, V, S> {
     #[inline(always)]
     #[track_caller]
     fn read<R>(&self, purpose: Purpose, read: impl FnOnce(&Table<K, V>) -> R) -> R {
-        let (kind, site) = match purpose {
-            Purpose::Lookup => (AccessKind::Read, Location::caller()),
-            Purpose::Range(site) => (AccessKind::Iterate, site),
-            Purpose::Clone => (AccessKind::Clone, Location::caller()),
-        };
-        self.table(&mut None).read(kind, site, read)
+        self.table(&mut None).read(purpose, read)
     }
 
     /// The map's table or, for the nil map, an empty one that lasts for one call. With one table
@@ -190,6 +185,11 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for RacyMap<K, V, S> {
     }
 
     #[inline]
+    fn watch(&self) -> Option<&Watch> {
+        self.0.table.as_ref().map(|table| &table.watch)
+    }
+
+    #[inline]
     fn read_all<R>(&self, purpose: Purpose, read: impl FnOnce(&[&Table<K, V>], &S) -> R) -> R {
         self.read(purpose, |table| read(&[table], self.hasher()))
     }
@@ -209,6 +209,12 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for RacyMap<K, V, S> {
         self.write(|table| write(table, self.hasher(), hash, key))
     }
 
+    #[inline]
+    fn clear_all(&self) {
+        crate::shared::clear_one_table(self);
+    }
+
+    #[inline]
     fn with_tables(
         &self,
         mut tables: impl ExactSizeIterator<Item = Table<K, V>>,
@@ -237,9 +243,11 @@ impl<K, V, S> From<Map<K, V, S>> for RacyMap<K, V, S> {
     }
 }
 
-impl<K: Hash + Eq, V, S: BuildHasher + Default> FromIterator<(K, V)> for RacyMap<K, V, S> {
-    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        Map::from_iter(entries).into()
+/// Other handles may be in use, so this is the same as extending a `&RacyMap`.
+impl<K: Hash + Eq, V, S: BuildHasher + Clone> Extend<(K, V)> for RacyMap<K, V, S> {
+    #[track_caller]
+    fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
+        crate::shared::extend(self, entries);
     }
 }
 

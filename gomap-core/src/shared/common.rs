@@ -15,6 +15,7 @@ pub trait Presize {
 }
 
 /// Whether two maps hold the same entries.
+#[inline]
 pub fn same_entries<M: Locked<Value: PartialEq>>(a: &M, b: &M) -> bool {
     // One order of nesting, so that `a == b` and `b == a` cannot deadlock each other.
     let (outer, inner) = if std::ptr::from_ref(a) < std::ptr::from_ref(b) {
@@ -123,11 +124,42 @@ where
 
 /// Gives a shared map its constructors and standard traits, from `with_capacity_and_hasher` and
 /// its `ConcurrentMap` implementation. `Clone`, `FromIterator`, `PartialEq` and
-/// `Serialize` are left to the map.
+/// `Serialize` are left to the map, and on request so are `Extend` and `Deserialize`.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! common_map_items {
     ($map:ident) => {
+        $crate::common_map_items!($map, apart from building);
+
+        const _: () = {
+            use $crate::ConcurrentMap;
+
+            impl<K, V, S> Extend<(K, V)> for $map<K, V, S>
+            where
+                Self: ConcurrentMap<K, V>,
+            {
+                #[track_caller]
+                fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
+                    $crate::shared::extend(self, entries);
+                }
+            }
+
+            #[cfg(feature = "serde")]
+            impl<'de, K, V, S: Default> ::serde::Deserialize<'de> for $map<K, V, S>
+            where
+                K: ::serde::Deserialize<'de>,
+                V: ::serde::Deserialize<'de>,
+                Self: ConcurrentMap<K, V>,
+            {
+                fn deserialize<D: ::serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                    $crate::shared::deserialize(input, $crate::shared::Presize::presized, |map, key, value| {
+                        ConcurrentMap::insert(map, key, value);
+                    })
+                }
+            }
+        };
+    };
+    ($map:ident, apart from building) => {
         const _: () = {
             use $crate::ConcurrentMap;
             use $crate::shared::Presize;
@@ -187,16 +219,6 @@ macro_rules! common_map_items {
                 }
             }
 
-            impl<K, V, S> Extend<(K, V)> for $map<K, V, S>
-            where
-                Self: ConcurrentMap<K, V>,
-            {
-                #[track_caller]
-                fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
-                    $crate::shared::extend(self, entries);
-                }
-            }
-
             impl<K, V, S> Extend<(K, V)> for &$map<K, V, S>
             where
                 $map<K, V, S>: ConcurrentMap<K, V>,
@@ -228,20 +250,6 @@ macro_rules! common_map_items {
                     self.iter()
                 }
             }
-
-            #[cfg(feature = "serde")]
-            impl<'de, K, V, S: Default> ::serde::Deserialize<'de> for $map<K, V, S>
-            where
-                K: ::serde::Deserialize<'de>,
-                V: ::serde::Deserialize<'de>,
-                Self: ConcurrentMap<K, V>,
-            {
-                fn deserialize<D: ::serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                    $crate::shared::deserialize(input, Self::presized, |map, key, value| {
-                        ConcurrentMap::insert(map, key, value);
-                    })
-                }
-            }
         };
     };
 }
@@ -250,13 +258,14 @@ macro_rules! common_map_items {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! locked_map_items {
-    ($map:ident) => {
-        $crate::common_map_items!($map);
+    ($map:ident $($rest:tt)*) => {
+        $crate::common_map_items!($map $($rest)*);
 
         impl<K, V: PartialEq, S> PartialEq for $map<K, V, S>
         where
             Self: $crate::shared::Locked<Key = K, Value = V>,
         {
+            #[inline]
             fn eq(&self, other: &Self) -> bool {
                 $crate::shared::same_entries(self, other)
             }
@@ -271,6 +280,36 @@ macro_rules! locked_map_items {
         {
             fn serialize<T: ::serde::Serializer>(&self, output: T) -> Result<T::Ok, T::Error> {
                 $crate::shared::serialize(self, output)
+            }
+        }
+    };
+}
+
+/// Like `locked_map_items`, for a map of one table, which is built as a `Map` with no lock. Only
+/// `Clone` and `Extend` are left to it.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! one_table_items {
+    ($map:ident) => {
+        $crate::locked_map_items!($map, apart from building);
+
+        impl<K, V, S> FromIterator<(K, V)> for $map<K, V, S>
+        where
+            $crate::Map<K, V, S>: FromIterator<(K, V)>,
+        {
+            #[inline]
+            fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+                $crate::Map::from_iter(entries).into()
+            }
+        }
+
+        #[cfg(feature = "serde")]
+        impl<'de, K, V, S> ::serde::Deserialize<'de> for $map<K, V, S>
+        where
+            $crate::Map<K, V, S>: ::serde::Deserialize<'de>,
+        {
+            fn deserialize<D: ::serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                $crate::Map::deserialize(input).map(Self::from)
             }
         }
     };

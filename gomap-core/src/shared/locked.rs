@@ -6,7 +6,8 @@ use std::ops::ControlFlow;
 use equivalent::Equivalent;
 
 use super::range::Progress;
-use super::{Intent, Occupied, Table, looking_ahead, pipeline, rehash};
+use super::removal::cleared;
+use super::{Intent, Occupied, Table, Watch, looking_ahead, pipeline, rehash};
 
 /// A table of no more entries is likely to be in cache, where prefetching only costs.
 const IN_CACHE: usize = 2048;
@@ -18,8 +19,10 @@ pub(super) type TableOf<M> = Table<<M as Locked>::Key, <M as Locked>::Value>;
 pub enum Purpose {
     /// To look a key up.
     Lookup,
-    /// To iterate. It carries the call that made the iterator.
+    /// To show every entry to the caller's code. It carries the call.
     Range(&'static std::panic::Location<'static>),
+    /// To copy entries for an iterator. It carries the call that made the iterator.
+    Step(&'static std::panic::Location<'static>),
     /// To copy the map.
     Clone,
 }
@@ -46,6 +49,12 @@ pub trait Locked: Sized {
 
     /// [`Table::sweeps`] for the whole map, with no lock.
     fn sweeps(&self) -> u32;
+
+    /// The watch of a map of one table that keeps one. Its ranges then lock once for many steps.
+    #[inline]
+    fn watch(&self) -> Option<&Watch> {
+        None
+    }
 
     /// Reads every table at one moment.
     #[track_caller]
@@ -136,27 +145,35 @@ pub trait Locked: Sized {
         self.read_all(purpose, |tables, _| read(tables[0]))
     }
 
+    /// Empties each table in turn.
+    #[inline]
+    #[track_caller]
+    fn clear_all(&self) {
+        self.write_each(|table, _| cleared(table));
+    }
+
     /// Whether the map holds every entry of `other`.
+    #[inline]
     fn includes(&self, other: &TableOf<Self>) -> bool
     where
         Self::Value: PartialEq,
     {
         self.read_all(Purpose::Lookup, |tables, hasher| {
-            let mut entries = other.iter_in_place();
-            entries.all(|entry| holds(tables[0], hasher.hash_one(entry.0), entry))
+            other.all(|key, value| holds(tables[0], hasher.hash_one(key), (key, value)))
         })
     }
 
     /// Gives a range more keys. Returns false at the end.
-    fn refill<T>(&self, progress: &mut Progress<Self::Key, T>, item: fn(&Self::Value) -> T) -> bool
+    #[inline]
+    fn refill<T: Clone>(
+        &self,
+        progress: &mut Progress<Self::Key, T>,
+        item: impl Fn(&Self::Value) -> T + Copy,
+    ) -> bool
     where
         Self::Key: Clone,
     {
-        self.read_all(progress.purpose, |tables, hasher| {
-            progress
-                .cursor
-                .refill(tables[0], hasher, tables[0].sweeps(), item)
-        })
+        progress.refill_from_one_table(self, item)
     }
 
     /// What `look` makes of each key's value.

@@ -136,16 +136,12 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
         !self.has_entries()
     }
 
+    #[inline]
     fn clear(&self) {
-        self.write_each(|table, _| {
-            if std::mem::needs_drop::<(K, V)>() && !table.is_empty() {
-                return Some(table.take());
-            }
-            table.clear();
-            None
-        });
+        self.clear_all();
     }
 
+    #[inline]
     fn retain(&self, mut keep: impl FnMut(&K, &V) -> bool) {
         retain_with(self, |key, value| keep(key, value));
     }
@@ -154,6 +150,7 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
         self.write_each(|table, hasher| table.shrink_to(0, rehash(hasher)));
     }
 
+    #[inline]
     fn iter(&self) -> Iter<'_, M>
     where
         K: Clone,
@@ -162,6 +159,7 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
         Iter::new(self)
     }
 
+    #[inline]
     fn keys(&self) -> Keys<'_, M>
     where
         K: Clone,
@@ -173,7 +171,7 @@ impl<K: Hash + Eq, V, M: Locked<Key = K, Value = V>> ConcurrentMap<K, V> for M {
     fn try_for_each<B>(&self, mut visit: impl FnMut(&K, &V) -> ControlFlow<B>) -> ControlFlow<B> {
         let purpose = Purpose::Range(std::panic::Location::caller());
         self.read_each(purpose, |table| {
-            table.iter().try_for_each(|(key, value)| visit(key, value))
+            table.iter().visit(|(key, value)| visit(key, value))
         })
     }
 

@@ -10,19 +10,21 @@ mod methods;
 mod once;
 mod range;
 pub mod reentry;
-mod retain;
+mod removal;
 mod summary;
+mod watch;
 
 pub use batch::{LOOKAHEAD, looking_ahead, pipeline};
 pub use common::*;
 pub use locked::{Locked, Purpose, holds};
 pub use once::OnceBox;
 pub use range::{Iter, Keys, Progress};
-pub use retain::removed_by;
-pub(crate) use retain::retain_with;
+pub(crate) use removal::retain_with;
+pub use removal::{Removed, clear_one_table, removed_by};
 pub use summary::Summary;
+pub use watch::Watch;
 
-pub use crate::cursor::{Cursor, Pending};
+pub use crate::cursor::{Cursor, Pending, Reader};
 pub use crate::map::{entry, rehash};
 pub use crate::table::{Hint, Intent, Occupied, Place, Table, Vacant, prefetch};
 

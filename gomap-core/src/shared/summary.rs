@@ -27,6 +27,26 @@ impl Summary {
         self.sweeps.store(table.sweeps(), Relaxed);
     }
 
+    /// Runs `edit` on the owner of a `table`, and publishes that afterwards, even if it panics.
+    #[inline(always)]
+    pub fn after<O, K, V, R>(
+        &self,
+        owner: &mut O,
+        table: impl Fn(&O) -> &Table<K, V>,
+        edit: impl FnOnce(&mut O) -> R,
+    ) -> R {
+        struct Finally<'a, O, F: Fn(&O)>(&'a mut O, F);
+
+        impl<O, F: Fn(&O)> Drop for Finally<'_, O, F> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                self.1(self.0);
+            }
+        }
+
+        edit(Finally(owner, |owner| self.publish(table(owner))).0)
+    }
+
     /// The table's length at its last unlock.
     #[inline]
     pub fn count(&self) -> usize {

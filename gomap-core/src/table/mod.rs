@@ -30,6 +30,7 @@ mod hint;
 pub(crate) mod inspect;
 mod iter;
 mod rebuild;
+mod span;
 mod store;
 pub mod tophash;
 mod walk;
@@ -44,6 +45,7 @@ use bucket::{Bucket, Cell};
 pub use error::TryReserveError;
 pub use hint::{Hint, Intent, prefetch};
 pub use iter::{Drain, ExtractIf, IntoIter, Iter, IterMut};
+pub(crate) use span::SPAN;
 use store::Store;
 pub use write::{Occupied, Place, Vacant};
 

@@ -157,6 +157,41 @@ fn a_refused_write_never_touches_the_table() {
 }
 
 #[test]
+fn a_later_step_of_a_range_meets_a_write_too() {
+    for (count, steps) in [(8, 1), (8, 8), (300, 100), (300, 300)] {
+        let map = RacyMap::<_, _>::from_iter((0..count).map(|key| (key, key)));
+        let mut range = map.iter();
+        assert_eq!(range.by_ref().take(steps).count(), steps);
+        let step = || thread::scope(|scope| scope.spawn(|| range.next()).join().ok());
+        let mut step = Some(step);
+        let outcome = map.catch_fault(|| map.update(&0, |_| step.take().unwrap()()));
+        assert_eq!(
+            outcome.unwrap_err().message(),
+            "concurrent map iteration and map write"
+        );
+    }
+}
+
+#[test]
+fn clear_keeps_the_array_unless_a_destructor_refills_the_map() {
+    let census = Census::default();
+    let map = Subject::from_iter((0..100).map(|id| census.pair(id)));
+    map.clear();
+    let entry = census.pair(1);
+    let heap = allocation_counter::measure(|| drop(map.insert(entry.0, entry.1)));
+    assert_eq!((heap.count_total, census.alive()), (0, 2));
+
+    let mut refill = Some((map.clone(), census.pair(2)));
+    let on_drop = move |event| {
+        if let Some((map, (key, value))) = refill.take_if(|_| event == Event::Drop) {
+            map.insert(key, value);
+        }
+    };
+    with_hook(on_drop, || map.clear());
+    assert_eq!(Vec::from_iter(map.keys().map(|key| key.id)), [2]);
+}
+
+#[test]
 fn len_never_faults() {
     let map = RacyMap::from([(1, 1)]);
     let seen = map.update(&1, |_| on_threads(1, |_| (map.len(), map.is_writing())));

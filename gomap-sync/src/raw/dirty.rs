@@ -1,4 +1,5 @@
-//! The half of the protocol that runs under the mutex. The invariants are in the parent module.
+//! What the mutex guards, and the steps that keep the parent module's invariants: promoting,
+//! copying, expunging and retiring.
 
 use std::hash::{BuildHasher, Hash};
 use std::mem::take;
@@ -11,27 +12,24 @@ use gomap_core::shared::{Place, Table};
 
 use super::entry::{Boxed, Owned};
 use super::ledger::batch_for;
-use super::{
-    AMENDED, Added, Chores, Entry, IfAbsent, Link, Links, RawMap, Snapshot, Took, Writing,
-};
+use super::{AMENDED, Chores, Link, Links, RawMap, Snapshot, Writing};
 use crate::clock::{Limbo, Proof, Stamp};
-use crate::{KeyState, Stats};
 
 /// A table with room for no more than this is kept when it is emptied, and never repacked.
 const SMALL: usize = 64;
 
 /// What the mutex guards.
 pub(super) struct Dirty<K, V> {
-    table: Links<K, V>,
+    pub(super) table: Links<K, V>,
     /// What has been left out of the table, some of which may have been put back since.
     expunged: Vec<Link<K, V>>,
-    misses: usize,
+    pub(super) misses: usize,
     /// Work done under the mutex since a writer was last told to tidy up.
     work: usize,
     retired: Limbo<Retired<K, V>>,
-    total_misses: u64,
-    promotions: u64,
-    copied: u64,
+    pub(super) total_misses: u64,
+    pub(super) promotions: u64,
+    pub(super) copied: u64,
 }
 
 #[allow(dead_code, reason = "held for their destructors")]
@@ -71,12 +69,12 @@ impl<K, V> Dirty<K, V> {
 /// The map with its mutex held.
 pub(super) struct Locked<'a, K, V, S> {
     map: &'a RawMap<K, V, S>,
-    dirty: MutexGuard<'a, Dirty<K, V>>,
+    pub(super) dirty: MutexGuard<'a, Dirty<K, V>>,
     _inside: Inside,
 }
 
 #[inline]
-fn rehash<K: Hash, V>(hasher: &impl BuildHasher) -> impl Fn(&Link<K, V>) -> u64 {
+pub(super) fn rehash<K: Hash, V>(hasher: &impl BuildHasher) -> impl Fn(&Link<K, V>) -> u64 {
     |link| hasher.hash_one(link.entry().key())
 }
 
@@ -98,195 +96,23 @@ impl<K, V, S> RawMap<K, V, S> {
             _inside: Inside::writing(&self.dirty),
         })
     }
-
-    pub(crate) fn stats(&self) -> Stats {
-        let locked = self.lock();
-        let (read, dirty) = (locked.read(), &*locked.dirty);
-        Stats {
-            read: read.len(),
-            dirty: dirty.table.len(),
-            amended: read.amended,
-            misses: dirty.misses,
-            total_misses: dirty.total_misses,
-            promotions: dirty.promotions,
-            copied: dirty.copied,
-        }
-    }
-
-    pub(crate) fn key_state(
-        &self,
-        proof: Proof<'_>,
-        hash: u64,
-        is_key: impl Fn(&K) -> bool + Copy,
-    ) -> KeyState {
-        let locked = self.lock();
-        let in_read = locked.read().find(hash, is_key);
-        let Some(entry) = in_read.or_else(|| locked.find(hash, is_key).map(Link::entry)) else {
-            return KeyState::Absent;
-        };
-        let seen = entry.load(proof);
-        match seen.value() {
-            Some(_) if in_read.is_some() => KeyState::Read,
-            Some(_) => KeyState::Dirty,
-            None if seen.is_expunged() => KeyState::Expunged,
-            None => KeyState::Deleted,
-        }
-    }
-
-    pub(crate) fn clear(&self, writing: &Writing<'_>) {
-        let read = self.snapshot(writing.proof);
-        if read.table.is_none() && !read.amended {
-            return;
-        }
-        let mut locked = self.lock();
-        // This section keeps the old table alive after it is retired.
-        let read = self.snapshot(writing.proof);
-        locked.replace_read(None);
-        let mut dirty = take(&mut locked.dirty.table);
-        let links = match read.amended {
-            true => dirty.iter_in_place(),
-            false => read.links(),
-        };
-        let mut removed = 0;
-        for (link, _) in links {
-            removed += isize::from(link.entry().condemn(writing.proof).value().is_some());
-            // SAFETY: `read` has been replaced, and `dirty` is emptied below.
-            locked.retire(Retired::Entry(unsafe { link.clone().own() }));
-        }
-        if dirty.capacity() <= SMALL {
-            dirty.clear();
-            locked.dirty.table = dirty;
-        }
-        locked.adjust(-removed, 0);
-        self.entries.store(0, Relaxed);
-        locked.finish(writing);
-    }
-}
-
-impl<K: Hash + Eq, V, S: BuildHasher> RawMap<K, V, S> {
-    #[cold]
-    pub(crate) fn find_locked<'p>(
-        &'p self,
-        proof: Proof<'p>,
-        hash: u64,
-        is_key: impl Fn(&K) -> bool + Copy,
-        if_absent: IfAbsent,
-    ) -> Option<&'p Entry<K, V>> {
-        // So that a read from a key's `Eq` is refused in the words for a read.
-        drop(Inside::reading(&self.dirty));
-        let mut locked = self.lock();
-        // A promotion may have come while this thread waited.
-        let read = self.snapshot(proof);
-        let found = read.find(hash, is_key);
-        if found.is_some() || !read.amended {
-            return found;
-        }
-        // SAFETY: the link is in `dirty` now.
-        let found = (locked.find(hash, is_key)).map(|link| unsafe { link.entry_in(proof) });
-        if found.is_some() || if_absent == IfAbsent::Miss {
-            locked.miss();
-        }
-        found
-    }
-
-    /// Adds a new key to `dirty`, or else makes sure that the key's entry can be stored to.
-    /// A caller that came for the value counts a miss if that is in `dirty`.
-    #[inline(never)]
-    pub(crate) fn add<'p>(
-        &'p self,
-        writing: &Writing<'p>,
-        hash: u64,
-        (key, value): (K, V),
-        miss_if_present: bool,
-    ) -> Added<'p, K, V> {
-        let mut locked = self.lock();
-        let is_key = |stored: &K| key == *stored;
-        if let Some(link) = self.snapshot(writing.proof).link(hash, is_key) {
-            if link.entry().is_expunged() {
-                locked.put_back(hash, link);
-            }
-            return Added::Exists(link.entry(), key, value);
-        }
-        locked.amend();
-        let rehash = rehash(&self.hasher);
-        let table = &mut locked.dirty.table;
-        match table.place(hash, |link| is_key(link.entry().key()), &rehash) {
-            Place::Occupied(cell) => {
-                // SAFETY: the link is in `dirty` now.
-                let entry = unsafe { cell.pair().0.entry_in(writing.proof) };
-                if miss_if_present {
-                    locked.miss();
-                }
-                Added::Exists(entry, key, value)
-            }
-            Place::Vacant(cell) => {
-                cell.insert_with(|| (Link::new(key, value), true), &rehash);
-                locked.adjust(1, 1);
-                locked.finish(writing);
-                Added::New
-            }
-        }
-    }
-
-    /// Deletes a key that was not in an amended `read`.
-    #[inline(never)]
-    pub(crate) fn take_from_dirty<'p>(
-        &'p self,
-        writing: &Writing<'p>,
-        hash: u64,
-        is_key: impl Fn(&K) -> bool + Copy,
-    ) -> Took<'p, K, V> {
-        let mut locked = self.lock();
-        let read = self.snapshot(writing.proof);
-        if let Some(entry) = read.find(hash, is_key) {
-            return Took::InRead(entry);
-        }
-        if !read.amended {
-            return Took::Done(None);
-        }
-        let mut old = None;
-        locked.unlink(hash, is_key, |link| {
-            // SAFETY: the link is in `dirty` now.
-            let entry = unsafe { link.entry_in(writing.proof) };
-            old = entry.condemn(writing.proof).value();
-            true
-        });
-        locked.adjust(-isize::from(old.is_some()), 0);
-        locked.miss();
-        locked.finish(writing);
-        Took::Done(old)
-    }
-
-    /// Drops an entry that was found in `dirty` and then deleted, if `read` still lacks it.
-    #[inline(never)]
-    pub(crate) fn drop_from_dirty(&self, writing: &Writing<'_>, hash: u64, entry: &Entry<K, V>) {
-        let mut locked = self.lock();
-        let is_key = |key: &K| ptr::eq(key, entry.key());
-        locked.unlink(hash, is_key, |link| link.entry().expunge_if_nil());
-        locked.finish(writing);
-    }
-
-    #[cold]
-    pub(crate) fn promote(&self) {
-        self.lock().promote();
-    }
 }
 
 impl<K, V, S> Locked<'_, K, V, S> {
     #[inline]
-    fn read(&self) -> Snapshot<'_, K, V> {
+    pub(super) fn read(&self) -> Snapshot<'_, K, V> {
         // SAFETY: the table is retired only through `&mut self`.
         unsafe { Snapshot::of(self.map.read.load(Relaxed)) }
     }
 
     #[inline]
-    fn find(&self, hash: u64, is_key: impl Fn(&K) -> bool) -> Option<&Link<K, V>> {
+    pub(super) fn find(&self, hash: u64, is_key: impl Fn(&K) -> bool) -> Option<&Link<K, V>> {
         let found = (self.dirty.table).find(hash, |link| is_key(link.entry().key()));
         found.map(|(link, _)| link)
     }
 
     #[inline]
-    fn adjust(&mut self, len: isize, entries: isize) {
+    pub(super) fn adjust(&mut self, len: isize, entries: isize) {
         let map = self.map;
         (map.count).store(map.count.load(Relaxed).wrapping_add(len), Relaxed);
         let entries = map.entries.load(Relaxed).wrapping_add_signed(entries);
@@ -302,9 +128,11 @@ impl<K, V, S> Locked<'_, K, V, S> {
 
     /// Publishes an unamended `read`, and retires the old one with the entries that only it had.
     fn replace_read(&mut self, table: Option<Links<K, V>>) {
-        self.dirty.work += self.read().len();
         let new = table.map_or(ptr::null_mut(), |table| Boxed::new(table).into_raw());
+        let edition = self.map.edition.load(Relaxed);
+        self.map.edition.store(edition + 1, Relaxed);
         let old = self.map.read.swap(new, SeqCst);
+        self.map.edition.store(edition + 2, SeqCst);
         // SAFETY: `read` owned the table.
         if let Some(old) = unsafe { Boxed::from_raw(old.map_addr(|address| address & !AMENDED)) } {
             self.retire(Retired::Table(old));
@@ -317,9 +145,33 @@ impl<K, V, S> Locked<'_, K, V, S> {
         self.dirty.misses = 0;
     }
 
+    /// Retires every entry.
+    pub(super) fn clear(&mut self, proof: Proof<'_>) {
+        // The section keeps the old table alive after it is retired.
+        let read = self.map.snapshot(proof);
+        self.replace_read(None);
+        let mut dirty = take(&mut self.dirty.table);
+        let links = match read.amended {
+            true => dirty.iter_in_place(),
+            false => read.links(),
+        };
+        let mut removed = 0;
+        for (link, _) in links {
+            removed += isize::from(link.entry().condemn(proof).value().is_some());
+            // SAFETY: `read` has been replaced, and `dirty` is emptied below.
+            self.retire(Retired::Entry(unsafe { link.clone().own() }));
+        }
+        if dirty.capacity() <= SMALL {
+            dirty.clear();
+            self.dirty.table = dirty;
+        }
+        self.adjust(-removed, 0);
+        self.map.entries.store(0, Relaxed);
+    }
+
     /// Ends a write, and tells it to tidy up if there is enough to free.
     #[inline]
-    fn finish(mut self, writing: &Writing<'_>) {
+    pub(super) fn finish(mut self, writing: &Writing<'_>) {
         if self.map.has_retired.load(Relaxed) {
             self.dirty.work += 1;
             if self.dirty.work >= batch_for::<K, V>(self.map.size_for_batches()) {
@@ -342,7 +194,7 @@ impl<K, V, S> Locked<'_, K, V, S> {
 
 impl<K: Hash + Eq, V, S: BuildHasher> Locked<'_, K, V, S> {
     #[inline]
-    fn miss(&mut self) {
+    pub(super) fn miss(&mut self) {
         self.dirty.misses += 1;
         self.dirty.total_misses += 1;
         if self.dirty.misses >= self.dirty.table.len() {
@@ -350,7 +202,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Locked<'_, K, V, S> {
         }
     }
 
-    fn promote(&mut self) {
+    pub(super) fn promote(&mut self) {
         if !self.read().amended {
             return;
         }
@@ -359,13 +211,14 @@ impl<K: Hash + Eq, V, S: BuildHasher> Locked<'_, K, V, S> {
         table.hurry_growth(usize::MAX, rehash(&self.map.hasher));
         let stays = table.is_empty() && table.capacity() <= SMALL;
         let table = (!stays).then(|| take(table));
+        self.dirty.work += self.read().len();
         self.replace_read(table.filter(|table| !table.is_empty()));
         self.dirty.promotions += 1;
     }
 
     /// Makes `dirty` ready for a new key.
     #[inline]
-    fn amend(&mut self) {
+    pub(super) fn amend(&mut self) {
         if !self.read().amended {
             self.copy_read();
         }
@@ -417,7 +270,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Locked<'_, K, V, S> {
     }
 
     /// Returns an expunged entry of `read` to `dirty`, as nil.
-    fn put_back(&mut self, hash: u64, link: &Link<K, V>) {
+    pub(super) fn put_back(&mut self, hash: u64, link: &Link<K, V>) {
         let rehash = rehash(&self.map.hasher);
         // Invariant 2 says that it is not there, whatever `Eq` might say.
         if let Place::Vacant(cell) = self.dirty.table.place(hash, |_| false, &rehash) {
@@ -428,7 +281,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Locked<'_, K, V, S> {
 
     /// Removes and retires an entry that only `dirty` has, if `expunge` marks it.
     #[inline]
-    fn unlink(
+    pub(super) fn unlink(
         &mut self,
         hash: u64,
         is_key: impl Fn(&K) -> bool,

@@ -39,6 +39,8 @@
 mod dirty;
 mod entry;
 mod ledger;
+mod range;
+mod slow;
 mod tidy;
 
 use std::cell::Cell;
@@ -53,8 +55,11 @@ use gomap_core::shared::Table;
 use gomap_core::shared::reentry::Inside;
 use gomap_core::shared::sync::Mutex;
 use gomap_core::shared::sync::atomic::Ordering::{Relaxed, SeqCst};
-use gomap_core::shared::sync::atomic::{AtomicBool, AtomicIsize, AtomicPtr, AtomicUsize};
+use gomap_core::shared::sync::atomic::{
+    AtomicBool, AtomicIsize, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize,
+};
 use ledger::{Ledger, Tally};
+pub(crate) use range::Range;
 
 use crate::clock::{self, Proof, Section};
 
@@ -71,6 +76,9 @@ pub(crate) struct RawMap<K, V, S> {
     /// A [`Boxed`] table, or null for an empty one, and [`AMENDED`]. Stored under the mutex.
     /// It is `SeqCst` for the same reasons as an entry's word.
     read: AtomicPtr<Frozen<Links<K, V>>>,
+    /// Counts up just before `read` is replaced, and again before anything of the old one is
+    /// retired. See [`range`].
+    edition: AtomicU64,
     ledger: Ledger<V>,
     dirty: Mutex<Dirty<K, V>>,
     /// The mutex's share of the length. This and the next two are stored under it.
@@ -82,6 +90,8 @@ pub(crate) struct RawMap<K, V, S> {
     /// The [`Tally`] since the last sweep, added a batch at a time.
     writes: AtomicUsize,
     revivals: AtomicUsize,
+    /// Changes whenever keys that no lookup can reach, such as NaNs, may have been removed.
+    pub(crate) sweeps: AtomicU32,
     owns: PhantomData<(K, V)>,
 }
 
@@ -126,6 +136,7 @@ impl<'p, K, V> Snapshot<'p, K, V> {
         self.table.map(Table::iter).unwrap_or_default()
     }
 
+    #[inline]
     fn len(&self) -> usize {
         self.table.map_or(0, Table::len)
     }
@@ -184,6 +195,7 @@ impl<K, V, S> RawMap<K, V, S> {
         Self {
             hasher,
             read: AtomicPtr::new(ptr::null_mut()),
+            edition: AtomicU64::new(0),
             ledger: Ledger::new(),
             dirty: Mutex::new(Dirty::new(hint)),
             count: AtomicIsize::new(0),
@@ -191,6 +203,7 @@ impl<K, V, S> RawMap<K, V, S> {
             has_retired: AtomicBool::new(false),
             writes: AtomicUsize::new(0),
             revivals: AtomicUsize::new(0),
+            sweeps: AtomicU32::new(0),
             owns: PhantomData,
         }
     }

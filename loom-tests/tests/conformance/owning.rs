@@ -73,6 +73,15 @@ fn what_an_entry_did_before_a_panic_stays_and_is_counted() {
 }
 
 #[test]
+fn retain_drops_all_that_it_removes() {
+    let census = loom_tests::Census::default();
+    for map in maps(500, |id| census.pair(id)) {
+        map.retain(|key, _| key.id < 10);
+        assert_eq!((map.len(), census.alive()), (10, 20));
+    }
+}
+
+#[test]
 fn a_counter_under_a_string_allocates_its_key_once() {
     let bumps = scaled(1_000_000);
     for map in maps(0, |id| (id.to_string(), id)) {

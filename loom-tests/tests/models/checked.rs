@@ -52,3 +52,37 @@ fn len_is_right_after_racing_writes() {
     })
     .are([2]);
 }
+
+/// The range copies both entries at its first step. After the write, the second
+/// step must not give its copy.
+#[test]
+fn a_range_drops_its_copies_after_a_write() {
+    explore(3, || {
+        let map = zeroed(Checked::new(), [1, 2]);
+        let mut range = map.iter();
+        let writer = spawn(&map, |map| {
+            map.retain_mut(|_, value| {
+                *value = 1;
+                true
+            })
+        });
+        let first = range.next().unwrap().1;
+        writer.join().unwrap();
+        (first, range.next().unwrap().1)
+    })
+    .are([(0, 1), (1, 1)]);
+}
+
+/// Two ranges share the watch. One that starts it again must not revive the other's copies.
+#[test]
+fn two_ranges_and_a_write() {
+    explore(3, || {
+        let map = zeroed(Checked::new(), [1, 2]);
+        let other = spawn(&map, |map| map.iter().count());
+        let mut range = map.iter();
+        range.next();
+        map.clear();
+        (range.next(), other.join().unwrap())
+    })
+    .are([(None, 0), (None, 1), (None, 2)]);
+}

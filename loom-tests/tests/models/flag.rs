@@ -58,6 +58,24 @@ fn range_and_write() {
         .are(apart_or("concurrent map iteration and map write"));
 }
 
+/// The range copies both entries at its first step.
+#[test]
+fn a_range_drops_its_copies_after_a_write() {
+    explore(3, || {
+        let map = zeroed(Racy::new(), [1, 2]);
+        let mut range = map.iter();
+        let writer = spawn(&map, |map| attempt(map, Racy::clear).0);
+        let first = map.catch_fault(|| range.next().is_some());
+        let cleared = writer.join().unwrap();
+        (first.is_ok(), cleared, range.next().is_some())
+    })
+    .are([
+        (true, true, false),
+        (false, true, false),
+        (false, false, true),
+    ]);
+}
+
 #[test]
 fn clone_and_write() {
     beside_a_write(|map| assert_eq!(map.deep_clone().len(), 1))

@@ -10,7 +10,7 @@ use loom::cell::UnsafeCell;
 use loom::thread;
 use loom_tests::{Census, Tracked};
 
-use crate::explore::{Outcomes, explore, race};
+use crate::explore::{Outcomes, explore, race, zeroed};
 
 /// A value whose drop is a write that loom sees.
 struct Watched(UnsafeCell<()>, Tracked);
@@ -132,4 +132,20 @@ fn a_nested_read_under_a_lease() {
         })
     };
     freeing(|store| store.set(1), nested).are(either_way(Some(1)));
+}
+
+/// The range copies a link to each entry at its first step, and holds no section after it.
+#[test]
+fn a_cleared_map_and_a_range() {
+    explore(2, || {
+        let map = zeroed(SyncMap::new(), [1, 2]);
+        let mut range = map.iter();
+        assert!(range.next().is_some());
+        let clear = |map: &SyncMap<_, _>| {
+            map.clear();
+            map.shrink_to_fit();
+        };
+        race(&map, |_| range.next().is_some(), clear).0
+    })
+    .are([false, true]);
 }

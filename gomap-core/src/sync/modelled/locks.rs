@@ -117,11 +117,24 @@ impl<T> RecursiveRwLock<T> {
 
     /// A model has no clock, so the time runs out at once.
     pub fn try_read_for(&self, _: Duration) -> Option<RecursiveRwLockReadGuard<'_, T>> {
-        self.1.try_enter(|| self.0.try_read())
+        self.try_read()
     }
 
     pub fn try_write_for(&self, _: Duration) -> Option<RecursiveRwLockWriteGuard<'_, T>> {
         self.try_write()
+    }
+
+    pub fn try_read(&self) -> Option<RecursiveRwLockReadGuard<'_, T>> {
+        self.1.try_enter(|| self.0.try_read())
+    }
+
+    pub fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.1.step.swap(0, Ordering::Relaxed);
+        matches!(self.0.try_write(), Err(TryLockError::WouldBlock))
     }
 
     pub fn try_write(&self) -> Option<RecursiveRwLockWriteGuard<'_, T>> {

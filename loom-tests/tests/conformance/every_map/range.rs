@@ -1,6 +1,7 @@
 //! `iter` as Go's `range`.
 
 use std::collections::HashSet;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use gomap_core::Float;
 
@@ -43,6 +44,78 @@ fn keeps_its_guarantee_under_any_writes() {
             assert_eq!(range.next(), None, "an ended range stays ended");
         }
     });
+}
+
+/// Between writes a range may run on copies, with `next` or with `fold`.
+#[test]
+fn meets_one_write_at_any_step() {
+    for_seeds(scaled(300), |random| {
+        let count = random.choice([2, 7, 8, 9, 30, 300]).unwrap();
+        for map in maps(count, twice) {
+            let mut judge = RangeJudge::new((0..count).map(twice));
+            let (mut calm_steps, write, folds) =
+                (random.u64(..count), random.u8(..4), random.bool());
+            let mut step = |entry| {
+                judge.step(Some(entry));
+                for key in (0..count).filter(|_| calm_steps == 0) {
+                    match write {
+                        0 => assert_eq!(map.insert(key, 0), judge.insert(key, 0)),
+                        1 => assert_eq!(map.insert(!key, 0), judge.insert(!key, 0)),
+                        2 if key % 2 == 0 => {}
+                        _ => assert_eq!(map.remove(&key), judge.remove(key)),
+                    }
+                }
+                calm_steps = calm_steps.wrapping_sub(1);
+            };
+            if folds {
+                map.iter().for_each(step);
+            } else {
+                for entry in &map {
+                    step(entry);
+                }
+            }
+            judge.step(None);
+        }
+    });
+}
+
+#[test]
+fn sees_a_value_change_through_a_shared_reference() {
+    struct Counter(AtomicU64);
+
+    impl Clone for Counter {
+        fn clone(&self) -> Self {
+            Self(self.0.load(Relaxed).into())
+        }
+    }
+
+    for count in [8, 300] {
+        for map in maps(count, |key| (key, Counter(0.into()))) {
+            for (step, (_, seen)) in (0..).zip(&map) {
+                assert_eq!(seen.0.into_inner(), step / 3);
+                if step % 3 == 2 {
+                    map.for_each(|_, counter| _ = counter.0.fetch_add(1, Relaxed));
+                }
+            }
+            // This reference is older than the range.
+            map.for_each(|key, counter| {
+                for (stored, seen) in map.iter().filter(|_| *key < 8) {
+                    let now = counter.0.fetch_add(1, Relaxed);
+                    assert!(stored != *key || seen.0.into_inner() == now);
+                }
+            });
+        }
+    }
+}
+
+#[test]
+fn copies_no_value_with_a_destructor_before_its_turn() {
+    let census = Census::default();
+    for map in maps(300, |key| (key, census.make(key))) {
+        let before = census.alive();
+        map.iter()
+            .for_each(|_entry| assert_eq!(census.alive(), before + 1));
+    }
 }
 
 #[test]

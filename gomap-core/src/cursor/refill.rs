@@ -1,0 +1,240 @@
+//! Copying a table's next classes into a cursor.
+
+use std::hash::{BuildHasher, Hash};
+use std::mem::needs_drop;
+
+use super::Cursor;
+use crate::table::{CELLS, SPAN, Table, is_nan};
+
+/// How a cursor reads the cells of a table, which may only lead to the entries.
+pub struct Reader<Key, Item, Shortcut> {
+    /// A cell's key.
+    pub key: Key,
+    /// What is yielded for a cell's value, unless that is deleted.
+    pub item: Item,
+    /// A cell's shortcut, if any.
+    pub shortcut: Shortcut,
+}
+
+/// The classes of one table that are still to be copied.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Classes {
+    bits: u8,
+    next: usize,
+    pub(super) left: usize,
+    /// The class of the cursor's opener.
+    opener: usize,
+    met_nan: bool,
+}
+
+impl<K: Hash + Eq + Clone, T, C: Clone> Cursor<K, T, C> {
+    /// The most keys that a refill aims for. A range that stops wastes the rest, and keys that own
+    /// memory are quickest to copy with few of them out at once.
+    const MOST_KEYS: usize = if needs_drop::<K>() {
+        CELLS
+    } else {
+        (8usize << 10).div_ceil(size_of::<(K, Option<C>)>())
+    };
+
+    /// Copies the table's next classes. Returns false if none of those left has keys.
+    #[inline]
+    pub fn refill<V>(
+        &mut self,
+        table: &Table<K, V>,
+        hasher: &impl BuildHasher,
+        sweeps: u32,
+        item: impl Fn(&V) -> T,
+    ) -> bool {
+        self.refill_with(table, hasher, sweeps, item, |_| None)
+    }
+
+    /// Like [`refill`](Self::refill), with shortcuts.
+    #[inline]
+    pub fn refill_with<'a, V>(
+        &mut self,
+        table: &'a Table<K, V>,
+        hasher: &impl BuildHasher,
+        sweeps: u32,
+        item: impl Fn(&V) -> T,
+        shortcut: impl Fn(&V) -> Option<C>,
+    ) -> bool {
+        let reader = Reader {
+            key: |key: &'a K| key,
+            item: |_: &K, value: &V| Some(item(value)),
+            shortcut: move |_: &K, value: &V| shortcut(value),
+        };
+        self.refill_through(table, hasher, sweeps, reader)
+    }
+
+    /// Like [`refill`](Self::refill), for any kind of cell.
+    pub fn refill_through<'a, A, B>(
+        &mut self,
+        table: &'a Table<A, B>,
+        hasher: &impl BuildHasher,
+        sweeps: u32,
+        reader: Reader<
+            impl Fn(&'a A) -> &'a K,
+            impl Fn(&A, &B) -> Option<T>,
+            impl Fn(&A, &B) -> Option<C>,
+        >,
+    ) -> bool
+    where
+        K: 'a,
+    {
+        let has_nan = || table.iter_in_place().any(|(a, _)| is_nan((reader.key)(a)));
+        let mut classes =
+            (self.classes).unwrap_or_else(|| self.first_classes(table, hasher, has_nan));
+        if table.is_empty() {
+            classes.left = 0;
+        }
+        self.sweeps = sweeps;
+        self.make_room(table.len());
+        let mask = (1 << classes.bits) - 1;
+        // In a table that has shrunk, or has one bucket, a chain holds several classes.
+        let merged = table.class_bits() < classes.bits;
+        let mut in_order = true;
+        while self.keys.len() < self.wanted && self.nans.is_empty() && classes.left > 0 {
+            let (class, earlier) = (classes.next & mask, self.keys.len());
+            let copy = |a, b| ((reader.key)(a).clone(), (reader.shortcut)(a, b));
+            let is_wide = self.wanted > 2 * CELLS && classes.left >= SPAN && !classes.met_nan;
+            let is_wide = is_wide && table.copy_span(class, classes.bits, &mut self.keys, copy);
+            let met_nan = if is_wide {
+                in_order = false;
+                self.keys[earlier..].iter().any(|(key, _)| is_nan(key))
+            } else {
+                table.visit_class(class, classes.bits, |a, b| {
+                    let key = (reader.key)(a);
+                    if is_nan(key) {
+                        // NaNs go with the first class of their chain.
+                        if class >> table.class_bits() == 0 {
+                            self.nans
+                                .extend((reader.item)(a, b).map(|item| (key.clone(), item)));
+                        }
+                    } else if !merged || hasher.hash_one(key) as usize & mask == class {
+                        self.keys.push(copy(a, b));
+                    }
+                });
+                !self.nans.is_empty()
+            };
+            // A NaN's copy can go stale, so it is not kept until the range has reached its class.
+            if met_nan && (is_wide || earlier > 0) {
+                classes.met_nan = true;
+                self.nans.clear();
+                self.keys.truncate(earlier);
+                if earlier > 0 {
+                    break;
+                }
+                continue;
+            }
+            let taken = if is_wide { SPAN } else { 1 };
+            if (class..class + taken).contains(&classes.opener) {
+                self.skip_opener(earlier);
+            }
+            self.skip_whole();
+            classes.next = class + taken;
+            classes.left -= taken;
+        }
+        if self.classes.is_none() && self.wanted == 1 && self.keys.len() > 1 {
+            let first_cell = crate::sync::random() as usize % self.keys.len();
+            self.keys.rotate_left(first_cell);
+        }
+        if in_order {
+            self.keys.reverse();
+        }
+        self.classes = Some(classes);
+        self.wanted = (4 * self.wanted).max(CELLS).min(Self::MOST_KEYS);
+        !(self.keys.is_empty() && self.nans.is_empty())
+    }
+
+    /// Copies the whole table as a single class.
+    pub fn fill_at_once<V>(
+        &mut self,
+        table: &Table<K, V>,
+        sweeps: u32,
+        item: impl Fn(&V) -> T,
+    ) -> bool {
+        self.classes = Some(Classes::default());
+        self.sweeps = sweeps;
+        self.keys.reserve(table.len());
+        for (key, value) in table.iter() {
+            match is_nan(key) {
+                true => self.nans.push((key.clone(), item(value))),
+                false => self.keys.push((key.clone(), None)),
+            }
+        }
+        self.skip_opener(0);
+        // The walk's start is random, but its end is not, and keys are taken from the back.
+        self.keys.reverse();
+        !(self.keys.is_empty() && self.nans.is_empty())
+    }
+
+    /// Makes the next refill start on a new table.
+    pub fn restart(&mut self) {
+        self.classes = None;
+    }
+
+    /// Makes the next refill take a lone bucket in one go. By default it is taken in two halves, so
+    /// that keys which the loop adds may come, as they may in Go.
+    #[inline]
+    pub fn expect_no_writes(&mut self) {
+        self.wanted = self.wanted.max(CELLS);
+    }
+
+    #[inline]
+    fn first_classes<A, B>(
+        &self,
+        table: &Table<A, B>,
+        hasher: &impl BuildHasher,
+        has_nan: impl Fn() -> bool,
+    ) -> Classes {
+        let bits = match table.class_bits() {
+            // A NaN has no hash to pick its half of a lone bucket by.
+            0 => u8::from(self.wanted < CELLS && !has_nan()),
+            bits => bits,
+        };
+        let opener = self.opener.as_ref().filter(|_| bits > 0);
+        // After a whole table the range owes nothing. It shows about half of what has been added.
+        let owes_all = self.whole.items().is_empty();
+        Classes {
+            bits,
+            next: crate::sync::random() as usize,
+            left: (1 << bits) >> u8::from(!owes_all),
+            opener: opener.map_or(0, |key| hasher.hash_one(key) as usize & ((1 << bits) - 1)),
+            met_nan: false,
+        }
+    }
+
+    /// Sizes the empty list for a short range, and at most once more for a long one.
+    #[inline]
+    fn make_room(&mut self, len: usize) {
+        let is_short = self.wanted <= CELLS;
+        let most = if is_short {
+            2 * CELLS
+        } else {
+            Self::MOST_KEYS + SPAN * CELLS
+        };
+        if self.keys.capacity() < most.min(len) {
+            self.keys = Vec::with_capacity(most.min(len));
+        }
+    }
+
+    /// Takes the opener out of the keys, if it is there from this index on.
+    #[inline]
+    fn skip_opener(&mut self, from: usize) {
+        let find = |opener| self.keys[from..].iter().position(|(key, _)| key == opener);
+        if self.opener_again.is_none()
+            && let Some(at) = self.opener.as_ref().and_then(find)
+        {
+            self.opener_again = Some(self.keys.swap_remove(from + at).0);
+        }
+    }
+
+    /// Takes the table that the range began with out of the keys.
+    #[inline]
+    fn skip_whole(&mut self) {
+        let whole = self.whole.items();
+        if !whole.is_empty() {
+            (self.keys).retain(|(key, _)| whole.iter().all(|(given, _)| given != key));
+        }
+    }
+}
