@@ -117,10 +117,11 @@ fn memory_is_weighed_when_the_recommendation_needs_it() {
 
 #[test]
 fn each_flag_reaches_the_workload() {
-    let report = race(&format!(
-        "{QUICK} --maps mutex --seed 7 --name mine --mix read=60,insert=40 --keys 50 --skew 0.5 \
-         --hit-rate 0.25 --key-type string --value-size 40 --growing --latest --threads 3 --batch 2 --hasher own"
-    ));
+    let report = race(
+        "--rounds 2 --time 1 --measure throughput --no-go --maps mutex --seed 7 --name mine \
+         --mix read=60,insert=40 --keys 50 --skew 0.5 \
+         --hit-rate 0.25 --key-type string --value-size 40 --growing --latest --threads 3 --batch 2 --hasher own",
+    );
     let cell = &report["cells"][0];
     assert_eq!(
         cell["description"],
@@ -133,7 +134,7 @@ fn each_flag_reaches_the_workload() {
     );
     assert_eq!(
         json!([report["seed"], report["rounds"], report["run_ms"]]),
-        json!([7, 1, 1.0])
+        json!([7, 2, 1.0])
     );
 }
 
@@ -183,7 +184,7 @@ fn go_runs_the_same_workloads() {
         return assert_refused(&mut compare(folder, "--maps go"), &["--go"]);
     }
     assert_refused(
-        &mut compare(folder, "--go go --go go"),
+        &mut compare(folder, "--go go --go go --maps mutex --keys 9 --time 1"),
         &["each release of Go once"],
     );
     for workload in TYPES
