@@ -1,5 +1,6 @@
 //! [`Map`], and the types that its methods return.
 
+mod bulk;
 mod entry;
 mod inspect;
 mod iter;
@@ -17,7 +18,7 @@ use crate::shared::value_of;
 pub use crate::table::inspect::{BucketLayout, BucketView, Header};
 pub use crate::table::{Drain, ExtractIf, IntoIter, Iter, IterMut, tophash};
 use crate::table::{Place, Table, TryReserveError};
-pub use entry::{Entry, OccupiedEntry, VacantEntry};
+pub use entry::{Entry, GivenKey, IntoKey, OccupiedEntry, OwnedKey, VacantEntry};
 pub use iter::{IntoKeys, IntoValues, Keys, Values, ValuesMut};
 pub use range::Range;
 
@@ -130,7 +131,7 @@ impl<K, V, S> Map<K, V, S> {
         K: Eq,
     {
         if !self.is_empty() {
-            self.extract_if(|key, value| !keep(key, value))
+            self.extract_if(move |key, value| !keep(key, value))
                 .for_each(drop);
         }
     }
@@ -253,7 +254,8 @@ impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
         entry(&mut self.table, &self.hasher, hash, key)
     }
 
-    /// Like [`entry`](Self::entry), but it builds an owned key only to insert it.
+    /// Like [`entry`](Self::entry), but it builds an owned key only to insert it, with
+    /// [`ToOwned`] and then [`Into`]: a `&str` serves for a `String` or an `Arc<str>`.
     #[inline]
     pub fn entry_ref<'q, Q: Hash + Equivalent<K> + ?Sized>(
         &mut self,

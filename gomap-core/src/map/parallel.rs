@@ -17,9 +17,10 @@ impl<'a, K: Sync, V: Sync, S> IntoParallelIterator for &'a Map<K, V, S> {
     type Item = (&'a K, &'a V);
     type Iter = Pieces<Iter<'a, K, V>>;
 
+    #[inline]
     fn into_par_iter(self) -> Self::Iter {
         let pieces = if self.len() <= CELLS {
-            Either::Left(once(self.iter()))
+            Either::Left(once(self.table.iter_in_place()))
         } else {
             Either::Right(self.table.pieces().into_par_iter())
         };
@@ -31,6 +32,7 @@ impl<'a, K: Sync, V: Send, S> IntoParallelIterator for &'a mut Map<K, V, S> {
     type Item = (&'a K, &'a mut V);
     type Iter = Pieces<IterMut<'a, K, V>>;
 
+    #[inline]
     fn into_par_iter(self) -> Self::Iter {
         let pieces = if self.len() <= CELLS {
             Either::Left(once(self.iter_mut()))
@@ -45,14 +47,20 @@ impl<K: Send, V: Send, S> IntoParallelIterator for Map<K, V, S> {
     type Item = (K, V);
     type Iter = MinLen<vec::IntoIter<(K, V)>>;
 
+    #[inline]
     fn into_par_iter(self) -> Self::Iter {
-        Vec::from_iter(self).into_par_iter().with_min_len(CELLS)
+        Vec::from_iter(self.table.into_iter_in_place())
+            .into_par_iter()
+            .with_min_len(CELLS)
     }
 }
 
 impl<K: Hash + Eq + Send, V: Send, S: BuildHasher> ParallelExtend<(K, V)> for Map<K, V, S> {
     fn par_extend<I: IntoParallelIterator<Item = (K, V)>>(&mut self, entries: I) {
         let pieces = entries.into_par_iter().collect_vec_list();
+        if pieces.is_empty() {
+            return;
+        }
         if self.is_empty() {
             let coming = pieces.iter().map(Vec::len).sum();
             self.reserve(coming);

@@ -59,49 +59,9 @@ impl<K: Hash + Eq, V, S: BuildHasher, Q: Hash + Equivalent<K> + ?Sized> Index<&Q
     }
 }
 
-impl<K: Hash + Eq, V, S: BuildHasher> Extend<(K, V)> for Map<K, V, S> {
-    fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
-        let mut entries = entries.into_iter();
-        // A map with entries grows as it goes, since reserving would move them all at once.
-        if self.is_empty() {
-            let coming = entries.size_hint().0;
-            if coming > self.capacity() && self.try_reserve(coming).is_ok() {
-                // The keys may be nearly all repeats, and then most pages are never needed.
-                while self.len() < coming / 1024 {
-                    let Some((key, value)) = entries.next() else {
-                        return;
-                    };
-                    self.insert(key, value);
-                }
-                self.table.prefault(coming);
-            }
-        }
-        entries.for_each(|(key, value)| drop(self.insert(key, value)));
-    }
-}
-
-impl<'a, K: Hash + Eq + Copy, V: Copy, S: BuildHasher> Extend<(&'a K, &'a V)> for Map<K, V, S> {
-    fn extend<I: IntoIterator<Item = (&'a K, &'a V)>>(&mut self, entries: I) {
-        self.extend(entries.into_iter().map(|(key, value)| (*key, *value)));
-    }
-}
-
-impl<K: Hash + Eq, V, S: BuildHasher + Default> FromIterator<(K, V)> for Map<K, V, S> {
-    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        let mut map = Self::default();
-        map.extend(entries);
-        map
-    }
-}
-
-impl<K: Hash + Eq, V, const N: usize> From<[(K, V); N]> for Map<K, V> {
-    fn from(entries: [(K, V); N]) -> Self {
-        entries.into_iter().collect()
-    }
-}
-
 #[cfg(feature = "serde")]
 impl<K: serde::Serialize, V: serde::Serialize, S> serde::Serialize for Map<K, V, S> {
+    #[inline]
     fn serialize<T: serde::Serializer>(&self, serializer: T) -> Result<T::Ok, T::Error> {
         serializer.collect_map(self.table.iter_in_place())
     }
@@ -114,11 +74,15 @@ where
     V: serde::Deserialize<'de>,
     S: BuildHasher + Default,
 {
+    #[inline]
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        crate::shared::deserialize(
+        let mut loader = super::bulk::Loader::new(0);
+        let mut map = crate::shared::deserialize(
             deserializer,
             |hint| Self::with_capacity_and_hasher(hint, S::default()),
-            |map, key, value| drop(map.insert(key, value)),
-        )
+            |map, key, value| loader.push(map, key, value),
+        )?;
+        loader.finish(&mut map);
+        Ok(map)
     }
 }

@@ -63,6 +63,7 @@ fn cautious<T>(claimed: Option<usize>) -> usize {
 /// # Errors
 /// The deserializer's.
 #[cfg(feature = "serde")]
+#[inline]
 pub fn deserialize<
     'de,
     D: serde::Deserializer<'de>,
@@ -71,13 +72,19 @@ pub fn deserialize<
     V: serde::Deserialize<'de>,
 >(
     deserializer: D,
-    make: fn(usize) -> M,
-    insert: fn(&mut M, K, V),
+    make: impl FnOnce(usize) -> M,
+    insert: impl FnMut(&mut M, K, V),
 ) -> Result<M, D::Error> {
-    struct Entries<M, K, V>(fn(usize) -> M, fn(&mut M, K, V));
+    struct Entries<K, V, G, F>(G, F, std::marker::PhantomData<(K, V)>);
 
-    impl<'de, M, K: serde::Deserialize<'de>, V: serde::Deserialize<'de>> serde::de::Visitor<'de>
-        for Entries<M, K, V>
+    impl<
+        'de,
+        M,
+        K: serde::Deserialize<'de>,
+        V: serde::Deserialize<'de>,
+        G: FnOnce(usize) -> M,
+        F: FnMut(&mut M, K, V),
+    > serde::de::Visitor<'de> for Entries<K, V, G, F>
     {
         type Value = M;
 
@@ -85,7 +92,8 @@ pub fn deserialize<
             f.write_str("a map")
         }
 
-        fn visit_map<A: serde::de::MapAccess<'de>>(self, mut input: A) -> Result<M, A::Error> {
+        #[inline]
+        fn visit_map<A: serde::de::MapAccess<'de>>(mut self, mut input: A) -> Result<M, A::Error> {
             let mut map = self.0(cautious::<(K, V)>(input.size_hint()));
             while let Some((key, value)) = input.next_entry()? {
                 self.1(&mut map, key, value);
@@ -94,7 +102,7 @@ pub fn deserialize<
         }
     }
 
-    deserializer.deserialize_map(Entries(make, insert))
+    deserializer.deserialize_map(Entries(make, insert, std::marker::PhantomData))
 }
 
 /// Serializes a lock-based map as it is at one moment, so that the length is true.

@@ -25,23 +25,23 @@ pub(super) fn spares(len: usize) -> usize {
 }
 
 impl Array {
-    pub(super) fn try_new(b: u8, bucket: Layout) -> Result<Self, TryReserveError> {
-        let count = 1usize
-            .checked_shl(b.into())
-            .ok_or(TryReserveError::CapacityOverflow)?;
-        let spares = spares(count);
-        let layout = buckets(count + spares, bucket).ok_or(TryReserveError::CapacityOverflow)?;
-        let main = Block::zeroed(layout).ok_or(TryReserveError::AllocError { layout })?;
-        Ok(Self {
-            main,
+    /// Returns `None` if there is not that much memory.
+    pub(super) fn try_new(b: u8, bucket: Layout) -> Option<Self> {
+        Some(Self {
+            main: Block::zeroed(main_layout(b, bucket)?)?,
             slabs: Vec::new(),
-            unused: spares * bucket.size(),
+            unused: spares(1 << b) * bucket.size(),
             b,
         })
     }
 
-    pub(super) fn new(b: u8, bucket: Layout) -> Self {
-        Self::try_new(b, bucket).unwrap_or_else(|error| error.fail())
+    /// Why there was no array of 2^`b`.
+    #[cold]
+    pub(super) fn refusal(b: u8, bucket: Layout) -> TryReserveError {
+        match main_layout(b, bucket) {
+            Some(layout) => TryReserveError::AllocError { layout },
+            None => TryReserveError::CapacityOverflow,
+        }
     }
 
     /// Takes over 2^`b` buckets and their spares, of which `used` are in use.
@@ -51,7 +51,7 @@ impl Array {
     #[inline]
     pub(super) unsafe fn adopt(start: NonNull<u8>, b: u8, used: usize, bucket: Layout) -> Self {
         let spares = spares(1 << b);
-        let layout = buckets((1 << b) + spares, bucket).expect("it has been allocated");
+        let layout = main_layout(b, bucket).expect("it has been allocated");
         Self {
             // SAFETY: the caller's promise.
             main: unsafe { Block::adopt(start, layout) },
@@ -171,6 +171,12 @@ impl Array {
         let slabs: usize = self.slabs.iter().map(Block::held).sum();
         self.main.held() + slabs + self.slabs.capacity() * size_of::<Block>()
     }
+}
+
+#[inline]
+fn main_layout(b: u8, bucket: Layout) -> Option<Layout> {
+    let len = 1usize.checked_shl(b.into())?;
+    buckets(len + spares(len), bucket)
 }
 
 #[inline]

@@ -5,6 +5,7 @@
 
 use std::mem::MaybeUninit;
 
+use super::tophash::Cells;
 use super::{Bucket, CELLS, Cell};
 
 const MOST_BUCKETS: usize = 64;
@@ -22,6 +23,12 @@ static MEMBERS: ([[u8; CELLS]; 256], [u8; 256]) = {
     }
     (members, counts)
 };
+
+/// How many cells are in a set.
+#[inline]
+pub(super) fn count(cells: Cells) -> usize {
+    MEMBERS.1[usize::from(cells.0)].into()
+}
 
 /// Room for the list.
 pub(super) struct Batch {

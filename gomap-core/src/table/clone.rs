@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use super::store::blank;
 use super::tophash::MIN_TOPHASH;
 use super::{Bucket, Cell, GROWING, SAME_SIZE_GROW, Table};
 
@@ -14,7 +15,7 @@ impl<K: Clone, V: Clone> Clone for Table<K, V> {
         } else if self.mask == 0 && self.is_bare() {
             self.clone_lone_bucket()
         } else {
-            self.clone_arrays()
+            self.clone_arrays().repacked()
         }
     }
 }
@@ -31,7 +32,8 @@ impl<K: Clone, V: Clone> Table<K, V> {
 
     #[inline(never)]
     fn clone_arrays(&self) -> Self {
-        let mut copy = Self::with_b(self.b);
+        // SAFETY: `chains` blanks each bucket before it reads it.
+        let mut copy = unsafe { Self::with_b_unblanked(self.b) };
         copy.prefault(self.count);
         let target = copy.buckets;
         // SAFETY: each pair of arrays has one size, no old bucket below the mark is read, and the
@@ -120,6 +122,7 @@ impl<'a, K: Clone, V: Clone> Copier<'a, K, V> {
                 }
                 for index in 0..buckets {
                     let (mut from, mut to) = (source.add(index), target.add(index));
+                    blank(to, 1);
                     to.set_tophashes(from.tophashes());
                     while let Some(next) = from.overflow() {
                         (from, to) = (next, link(self.copy, to));

@@ -97,6 +97,24 @@ impl<K, V> Table<K, V> {
         self.noverflow = 0;
     }
 
+    /// Whether the array is larger than a core's own caches are likely to be.
+    #[inline]
+    pub(crate) fn outgrows_cache(&self) -> bool {
+        self.mask > (512 << 10) / Bucket::<K, V>::LAYOUT.size()
+    }
+
+    #[inline]
+    pub(crate) fn is_growing(&self) -> bool {
+        self.flags & GROWING != 0
+    }
+
+    /// Does all that is left of a growth.
+    #[inline(never)]
+    pub(crate) fn finish_growth(&mut self, rehash: impl Fn(&K) -> u64) {
+        self.prefault(self.count);
+        self.hurry_growth(usize::MAX, rehash);
+    }
+
     /// One write's share: its own old bucket, then the first that is still waiting.
     #[inline(never)]
     pub(super) fn grow_work(&mut self, hash: u64, rehash: impl Fn(&K) -> u64) {

@@ -3,10 +3,12 @@
 use std::fmt;
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::ControlFlow;
 
+use super::route::Runs;
 use super::walk::Walk;
-use super::{Bucket, Cell, Table, is_nan};
+use super::{Cell, Table};
 
 /// A map's entries, from a random start. See [`Map::iter`](crate::Map::iter).
 pub struct Iter<'a, K, V> {
@@ -25,24 +27,16 @@ pub struct IterMut<'a, K, V> {
 /// The entries of a map that has been consumed.
 pub struct IntoIter<K, V> {
     walk: Walk<K, V>,
-    /// Its count is 0, so it only frees the memory.
+    /// Its count is 0, so it only frees the memory. A `Drain`'s keeps its count, and is not dropped.
     table: Table<K, V>,
 }
 
 /// The entries of a map that is being emptied. See [`Map::drain`](crate::Map::drain).
 pub struct Drain<'a, K, V> {
     /// The entries are away from home meanwhile, so leaking the iterator leaves an empty map.
-    entries: IntoIter<K, V>,
+    entries: ManuallyDrop<IntoIter<K, V>>,
+    /// `None` if the map was empty, and has been left as it is.
     home: Option<&'a mut Table<K, V>>,
-}
-
-/// Removes and yields the entries that pass a test. See
-/// [`Map::extract_if`](crate::Map::extract_if).
-#[must_use = "iterators are lazy; use `retain` to remove entries without looking at them"]
-pub struct ExtractIf<'a, K, V, F> {
-    walk: Walk<K, V>,
-    table: &'a mut Table<K, V>,
-    test: F,
 }
 
 // SAFETY: each iterator stands for the reference or the ownership that it is named after.
@@ -57,11 +51,6 @@ unsafe impl<K: Sync, V: Sync> Sync for IterMut<'_, K, V> {}
 unsafe impl<K: Send, V: Send> Send for IntoIter<K, V> {}
 // SAFETY: as above.
 unsafe impl<K: Sync, V: Sync> Sync for IntoIter<K, V> {}
-// SAFETY: as above.
-unsafe impl<K: Send, V: Send, F: Send> Send for ExtractIf<'_, K, V, F> {}
-// SAFETY: as above.
-unsafe impl<K: Sync, V: Sync, F: Sync> Sync for ExtractIf<'_, K, V, F> {}
-
 impl<K, V> Table<K, V> {
     /// The entries, from a random start.
     #[inline]
@@ -106,26 +95,14 @@ impl<K, V> Table<K, V> {
     fn drain_by(&mut self, start: impl FnOnce(&Self) -> Walk<K, V>) -> Drain<'_, K, V> {
         if self.count == 0 {
             return Drain {
-                entries: IntoIter::default(),
+                entries: ManuallyDrop::default(),
                 home: None,
             };
         }
+        let (walk, table) = (start(self), self.take());
         Drain {
-            entries: self.take().into_walk(start),
+            entries: ManuallyDrop::new(IntoIter { walk, table }),
             home: Some(self),
-        }
-    }
-
-    /// Removes and yields the entries that pass `test`.
-    #[inline]
-    pub fn extract_if<F>(&mut self, test: F) -> ExtractIf<'_, K, V, F>
-    where
-        F: FnMut(&K, &mut V) -> bool,
-    {
-        ExtractIf {
-            walk: self.random_walk(),
-            table: self,
-            test,
         }
     }
 
@@ -154,32 +131,6 @@ impl<K, V> Table<K, V> {
         self.count = 0;
         IntoIter { walk, table: self }
     }
-
-    /// Removes the entry of a cell if it passes `test`.
-    ///
-    /// # Safety
-    /// The cell is a filled cell of this table.
-    #[inline]
-    unsafe fn extract(
-        &mut self,
-        cell: Cell<K, V>,
-        test: &mut impl FnMut(&K, &mut V) -> bool,
-    ) -> Option<(K, V)>
-    where
-        K: Eq,
-    {
-        // SAFETY: the caller's promise, and the table is borrowed mutably.
-        unsafe {
-            let (key, value) = cell.pair_mut();
-            if !test(key, value) {
-                return None;
-            }
-            if is_nan(key) {
-                self.note_sweep();
-            }
-            Some(self.erase(cell, None))
-        }
-    }
 }
 
 impl<K, V> IntoIterator for Table<K, V> {
@@ -202,8 +153,8 @@ impl<'a, K, V> Iter<'a, K, V> {
 
     #[inline]
     fn next_cell(&mut self) -> Option<Cell<K, V>> {
-        // SAFETY: the table is the walk's, and is borrowed.
-        unsafe { self.walk.next(self.table?) }
+        // SAFETY: the table is the walk's, and is borrowed. An empty walk does not ask for it.
+        unsafe { self.walk.next(|| self.table.unwrap_unchecked()) }
     }
 
     #[inline]
@@ -263,18 +214,19 @@ impl<K, V> IntoIter<K, V> {
     #[inline]
     fn next_cell(&mut self) -> Option<Cell<K, V>> {
         // SAFETY: the table is the walk's.
-        unsafe { self.walk.next(&self.table) }
+        unsafe { self.walk.next(|| Runs::from(&self.table)) }
     }
 
-    /// Afterwards the iterator is only dropped.
     #[inline]
-    fn fold_cells<A>(&mut self, first: A, mut step: impl FnMut(A, Cell<K, V>) -> A) -> A {
+    fn fold_cells<A>(mut self, first: A, mut step: impl FnMut(A, Cell<K, V>) -> A) -> A {
         if Table::<K, V>::ENTRIES_NEED_DROP {
             // If `step` panics, the walk must know what is left to drop.
-            std::iter::from_fn(|| self.next_cell()).fold(first, step)
-        } else {
-            self.rest().fold_cells(first, &mut step)
+            return std::iter::from_fn(|| self.next_cell()).fold(first, step);
         }
+        let (walk, table) = (self.walk.clone(), std::mem::take(&mut self.table));
+        std::mem::forget(self);
+        // SAFETY: the table is the walk's.
+        unsafe { walk.fold(table, first, move |folded, _, cell| step(folded, cell)) }
     }
 
     #[inline]
@@ -290,8 +242,13 @@ impl<K, V> Drain<'_, K, V> {
     }
 
     #[inline]
-    fn fold_cells<A>(&mut self, first: A, step: impl FnMut(A, Cell<K, V>) -> A) -> A {
-        self.entries.fold_cells(first, step)
+    fn fold_cells<A>(mut self, first: A, step: impl FnMut(A, Cell<K, V>) -> A) -> A {
+        if Table::<K, V>::ENTRIES_NEED_DROP {
+            // If `step` panics, the walk must know what is left to drop.
+            std::iter::from_fn(|| self.next_cell()).fold(first, step)
+        } else {
+            self.rest().fold_cells(first, step)
+        }
     }
 
     #[inline]
@@ -311,14 +268,24 @@ impl<K, V> Drop for IntoIter<K, V> {
 impl<K, V> Drop for Drain<'_, K, V> {
     #[inline]
     fn drop(&mut self) {
-        let IntoIter { walk, table } = &mut self.entries;
-        // SAFETY: the iterator owns the entries, and the array is wiped before it is used again.
-        // If this unwinds, `entries` frees the array and the map stays empty.
-        unsafe { walk.drop_entries(table) };
-        if let Some(home) = self.home.take() {
-            // `take` left a table that owns nothing.
-            std::mem::forget(std::mem::replace(home, std::mem::take(table)));
-            home.forget_entries();
+        /// Brings the array home, even if an entry's `drop` panics.
+        struct Away<'a, K, V>(&'a mut Table<K, V>, &'a mut Table<K, V>);
+
+        impl<K, V> Drop for Away<'_, K, V> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                let Self(table, home) = self;
+                // SAFETY: `take` left a home that owns nothing, and `table` is not used again.
+                unsafe { std::ptr::from_mut(*home).write(std::ptr::read(*table)) };
+                home.forget_entries();
+            }
+        }
+
+        let IntoIter { walk, table } = &mut *self.entries;
+        if let Some(home) = &mut self.home {
+            let away = Away(table, home);
+            // SAFETY: the iterator owns the entries, and the array is wiped before it is used again.
+            unsafe { walk.drop_entries(away.0) };
         }
     }
 }
@@ -336,8 +303,7 @@ macro_rules! entry_iterator {
             }
 
             #[inline]
-            #[allow(unused_mut)]
-            fn fold<A, F: FnMut(A, $item) -> A>(mut self, first: A, mut step: F) -> A {
+            fn fold<A, F: FnMut(A, $item) -> A>(self, first: A, mut step: F) -> A {
                 // SAFETY: as in `next`.
                 self.fold_cells(first, move |folded, cell| step(folded, unsafe { cell.$read() }))
             }
@@ -369,7 +335,7 @@ entry_iterator!(Drain<'a>, (K, V), take);
 impl<K, V> Default for Iter<'_, K, V> {
     fn default() -> Self {
         Self {
-            walk: Walk::over(Bucket::NONE, 0, 0),
+            walk: Walk::default(),
             table: None,
         }
     }
@@ -395,49 +361,5 @@ impl<K, V> Clone for Iter<'_, K, V> {
             walk: self.walk.clone(),
             table: self.table,
         }
-    }
-}
-
-impl<K: Eq, V, F: FnMut(&K, &mut V) -> bool> Iterator for ExtractIf<'_, K, V, F> {
-    type Item = (K, V);
-
-    #[inline]
-    fn next(&mut self) -> Option<(K, V)> {
-        // SAFETY: the walk is the table's, and yields each filled cell once. Erasing a cell
-        // changes no other cell's entry.
-        unsafe {
-            loop {
-                let cell = self.walk.next(self.table)?;
-                if let Some(entry) = self.table.extract(cell, &mut self.test) {
-                    return Some(entry);
-                }
-            }
-        }
-    }
-
-    #[inline]
-    fn fold<A, G: FnMut(A, (K, V)) -> A>(mut self, first: A, mut step: G) -> A {
-        // SAFETY: as in `next`.
-        unsafe {
-            self.walk.fold(self.table, first, |folded, table, cell| {
-                match table.extract(cell, &mut self.test) {
-                    Some(entry) => step(folded, entry),
-                    None => folded,
-                }
-            })
-        }
-    }
-
-    #[inline]
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        (0, Some(self.walk.remaining()))
-    }
-}
-
-impl<K: Eq, V, F: FnMut(&K, &mut V) -> bool> FusedIterator for ExtractIf<'_, K, V, F> {}
-
-impl<K, V, F> fmt::Debug for ExtractIf<'_, K, V, F> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ExtractIf").finish_non_exhaustive()
     }
 }

@@ -25,11 +25,13 @@ mod block;
 mod bucket;
 mod clone;
 mod error;
+mod extract;
 mod grow;
 mod hint;
 pub(crate) mod inspect;
 mod iter;
 mod rebuild;
+mod route;
 mod span;
 mod store;
 pub mod tophash;
@@ -43,8 +45,9 @@ use array::Array;
 pub(crate) use bucket::CELLS;
 use bucket::{Bucket, Cell};
 pub use error::TryReserveError;
+pub use extract::ExtractIf;
 pub use hint::{Hint, Intent, prefetch};
-pub use iter::{Drain, ExtractIf, IntoIter, Iter, IterMut};
+pub use iter::{Drain, IntoIter, Iter, IterMut};
 pub(crate) use span::SPAN;
 use store::Store;
 pub use write::{Occupied, Place, Vacant};
@@ -133,11 +136,15 @@ impl<K, V> Table<K, V> {
     #[inline]
     #[must_use]
     pub fn with_capacity(hint: usize) -> Self {
-        if hint > CELLS {
-            return Self::try_with_b(b_for(hint)).unwrap_or_default();
-        }
         let mut table = Self::new();
-        table.flags = if hint > 0 { HINTED } else { 0 };
+        if hint > CELLS {
+            let b = b_for(hint);
+            if let Some(memory) = Self::try_memory(b) {
+                return Self::with_memory(memory, b);
+            }
+        } else if hint > 0 {
+            table.flags = HINTED;
+        }
         table
     }
 

@@ -23,6 +23,9 @@ pub(super) struct Store {
     pub(super) nevacuate: usize,
 }
 
+/// An array, and its store unless it is for a bare table. Unlike a table, it fits in registers.
+type Memory<K, V> = (Bucket<K, V>, Option<Box<Store>>);
+
 impl<K, V> Table<K, V> {
     /// Whether 2^`b` buckets are few enough for a bare table. Then `b` is at most 12, so
     /// `noverflow` is an exact count.
@@ -56,32 +59,71 @@ impl<K, V> Table<K, V> {
         }
     }
 
+    /// The memory of a bare table of 2^`b` buckets, with those from `first_blank` on blanked.
+    ///
+    /// # Safety
+    /// They fit a bare table, and `first_blank` is at most 2^`b`.
+    #[inline]
+    unsafe fn try_bare_memory(b: u8, first_blank: usize) -> Option<Memory<K, V>> {
+        let len = 1 << b;
+        // SAFETY: the size is not zero, and only buckets within it are blanked.
+        unsafe {
+            let buckets = Bucket::at(NonNull::new(alloc::alloc(Self::bare_layout(len)))?);
+            blank(buckets.add(first_blank), len + spares(len) - first_blank);
+            Some((buckets, None))
+        }
+    }
+
+    /// An array of 2^`b` empty buckets, unless there is not that much memory.
+    #[inline]
+    pub(super) fn try_memory(b: u8) -> Option<Memory<K, V>> {
+        if Self::fits_bare(b) {
+            // SAFETY: they fit.
+            unsafe { Self::try_bare_memory(b, 0) }
+        } else {
+            let store = Store::try_new(b, Bucket::<K, V>::LAYOUT)?;
+            Some((Bucket::at(store.current.start()), Some(store)))
+        }
+    }
+
+    /// The empty table that owns `memory`, which was made for `b`.
+    #[inline(always)]
+    pub(super) fn with_memory((buckets, store): Memory<K, V>, b: u8) -> Self {
+        let mut table = Self::new();
+        table.flags = if store.is_none() { BARE } else { 0 };
+        (table.buckets, table.store) = (buckets, ManuallyDrop::new(store));
+        (table.b, table.mask, table.room) = (b, (1 << b) - 1, load_limit(b));
+        table
+    }
+
     /// An empty table that has allocated 2^`b` buckets.
     #[inline]
     pub(super) fn try_with_b(b: u8) -> Result<Self, TryReserveError> {
-        let mut table = Self::new();
-        if Self::fits_bare(b) {
-            let len = 1 << b;
-            // SAFETY: the buckets fit, their size is not zero, and only they are blanked.
-            unsafe {
-                let layout = Self::bare_layout(len);
-                let start = NonNull::new(alloc::alloc(layout));
-                table.buckets = Bucket::at(start.ok_or(TryReserveError::AllocError { layout })?);
-                blank(table.buckets, len + spares(len));
-            }
-            table.flags = BARE;
-        } else {
-            let store = Store::new(Array::try_new(b, Bucket::<K, V>::LAYOUT)?);
-            table.buckets = Bucket::at(store.current.start());
-            *table.store = Some(store);
+        match Self::try_memory(b) {
+            Some(memory) => Ok(Self::with_memory(memory, b)),
+            None => Err(Array::refusal(b, Bucket::<K, V>::LAYOUT)),
         }
-        (table.b, table.mask, table.room) = (b, (1 << b) - 1, load_limit(b));
-        Ok(table)
     }
 
     #[inline]
     pub(super) fn with_b(b: u8) -> Self {
         Self::try_with_b(b).unwrap_or_else(|error| error.fail())
+    }
+
+    /// Like [`with_b`](Self::with_b), but it may leave the 2^`b` buckets uninitialised.
+    ///
+    /// # Safety
+    /// The caller blanks each before anything reads it. Dropping the table reads none.
+    #[inline]
+    pub(super) unsafe fn with_b_unblanked(b: u8) -> Self {
+        if Self::fits_bare(b)
+            && !Self::ENTRIES_NEED_DROP
+            // SAFETY: they fit.
+            && let Some(memory) = unsafe { Self::try_bare_memory(b, 1 << b) }
+        {
+            return Self::with_memory(memory, b);
+        }
+        Self::with_b(b)
     }
 
     /// Allocates the first array, if that is still to do.
@@ -97,10 +139,11 @@ impl<K, V> Table<K, V> {
 
     /// An empty array of 2^`b` buckets.
     pub(super) fn new_array(b: u8) -> Array {
+        let bucket = Bucket::<K, V>::LAYOUT;
         if Self::fits_bare(b) {
             Self::with_b(b).release_bare()
         } else {
-            Array::new(b, Bucket::<K, V>::LAYOUT)
+            Array::try_new(b, bucket).unwrap_or_else(|| Array::refusal(b, bucket).fail())
         }
     }
 
@@ -109,7 +152,7 @@ impl<K, V> Table<K, V> {
         assert!(self.is_bare());
         self.flags = 0;
         let (start, used) = (self.buckets.start(), usize::from(self.noverflow));
-        // SAFETY: `try_with_b` or `Array::try_new` allocated it, and the table owns it no more.
+        // SAFETY: the global allocator gave it, and the table owns it no more.
         unsafe {
             Array::adopt(
                 NonNull::new_unchecked(start),
@@ -177,24 +220,52 @@ impl<K, V> Table<K, V> {
         }
     }
 
+    /// The same table, moved field by field. A move of the whole can tie it to a place in memory,
+    /// and its wide loads then wait for the narrow stores that have just been made there.
+    #[inline(always)]
+    pub(super) fn repacked(self) -> Self {
+        let mut table = ManuallyDrop::new(self);
+        Self {
+            store: ManuallyDrop::new(table.store.take()),
+            ..*table
+        }
+    }
+
     /// Frees the arrays without dropping any entry.
     ///
     /// # Safety
     /// The table is not used again.
     #[inline]
     pub(super) unsafe fn free(&mut self) {
-        // SAFETY: a bare table owns an allocation of that layout, and the caller's promise.
-        unsafe {
-            if self.is_bare() {
-                alloc::dealloc(self.buckets.start(), Self::bare_layout(self.mask + 1));
-            } else if let Some(store) = ManuallyDrop::take(&mut self.store) {
-                free_store(store);
+        if self.has_allocated() {
+            // SAFETY: the caller's promise.
+            unsafe {
+                Self::free_memory(
+                    (self.buckets, ManuallyDrop::take(&mut self.store)),
+                    self.mask,
+                )
             }
+        }
+    }
+
+    /// Out of line, so that dropping a table is short enough to inline even where it unwinds.
+    /// Otherwise whatever holds the table has to stay in memory.
+    #[inline(never)]
+    unsafe fn free_memory((buckets, store): Memory<K, V>, mask: usize) {
+        if store.is_none() {
+            // SAFETY: a table that has allocated and has no store is bare, and owns this.
+            unsafe { alloc::dealloc(buckets.start(), Self::bare_layout(mask + 1)) };
         }
     }
 }
 
 impl Store {
+    #[inline(never)]
+    fn try_new(b: u8, bucket: Layout) -> Option<Box<Self>> {
+        Array::try_new(b, bucket).map(Self::new)
+    }
+
+    #[inline]
     fn new(current: Array) -> Box<Self> {
         Box::new(Self {
             current,
@@ -202,12 +273,6 @@ impl Store {
             nevacuate: 0,
         })
     }
-}
-
-/// Out of line, so that dropping a table is short enough to inline.
-#[inline(never)]
-fn free_store(store: Box<Store>) {
-    drop(store);
 }
 
 /// Empties and unlinks `count` adjacent buckets. Their keys and values are left as they are.

@@ -1,20 +1,17 @@
 //! Visiting every filled cell, in the order of memory.
 //!
-//! A walk follows no overflow pointer: it goes through the runs of adjacent buckets that a table
-//! is made of. Step by step, it takes eight buckets at a time, which costs one unpredictable branch
-//! for up to 64 cells. A fold takes a [batch](super::batch) at a time.
+//! Step by step, a walk takes a window of eight buckets at a time, which costs one unpredictable
+//! branch for up to 64 cells. A fold takes a [batch](super::batch) at a time.
 
+use std::borrow::Borrow;
 use std::convert::Infallible;
 use std::mem::MaybeUninit;
 use std::num::NonZero;
-use std::ops::{ControlFlow, Deref};
+use std::ops::ControlFlow;
 
-use super::array::spares;
-use super::batch::Batch;
-use super::{Bucket, CELLS, Cell, GROWING, Store, Table};
-
-/// Buckets whose filled cells fit one 64-bit mask.
-const WINDOW: usize = 8;
+use super::route::{Route, Runs, WINDOW};
+use super::tophash::Cells;
+use super::{Bucket, CELLS, Cell, Table, batch};
 
 /// Every filled cell of a table, once.
 ///
@@ -22,20 +19,11 @@ const WINDOW: usize = 8;
 /// count and for emptying cells that the walk has yielded.
 pub(super) struct Walk<K, V> {
     window: Bucket<K, V>,
-    /// The window's cells that are still to come, rotated right by `first_cell`.
+    /// The window's cells that are still to come, a byte for each bucket.
     cells: u64,
+    /// How far right the first bucket's byte is rotated. It is 0 in every later window.
     first_cell: u32,
-    remaining: usize,
     route: Route<K, V>,
-}
-
-/// The buckets that a walk has yet to look at.
-struct Route<K, V> {
-    next: Bucket<K, V>,
-    /// How many more are adjacent to `next`, itself included.
-    left: usize,
-    first_bucket: usize,
-    next_run: usize,
 }
 
 impl<K, V> Table<K, V> {
@@ -55,24 +43,28 @@ impl<K, V> Table<K, V> {
     #[inline(always)]
     fn walk_from(&self, random: impl FnOnce() -> u64) -> Walk<K, V> {
         if self.count == 0 {
-            return Walk::over(self.buckets, 0, 0);
+            return Walk::default();
         }
         let random = random();
-        let (first_bucket, first_cell) = (self.index_of(random), (random >> 61) as u32);
-        let window = self.head_for(random);
-        // SAFETY: a table with entries has allocated, so this is one of its buckets.
-        let (tophashes, next) = unsafe { (window.tophashes(), window.add(1)) };
+        let first_cell = (random >> 61) as u32;
+        // SAFETY: a table with entries has allocated, so each of these is one of its buckets.
+        let (window, cells, route) = unsafe {
+            if self.mask == 0 && self.is_bare() {
+                // Its load need not wait for the random number.
+                let cells = self.buckets.tophashes().full();
+                (self.buckets, cells, Route::new(0, 0))
+            } else {
+                let window = self.head_for(random);
+                let cells = window.tophashes().full();
+                let others = self.count - batch::count(cells);
+                (window, cells, Route::new(self.index_of(random) + 1, others))
+            }
+        };
         Walk {
             window,
-            cells: u64::from(tophashes.full().0).rotate_right(first_cell),
+            cells: cells.0.rotate_right(first_cell).into(),
             first_cell,
-            remaining: self.count,
-            route: Route {
-                next,
-                left: self.mask - first_bucket,
-                first_bucket,
-                next_run: 0,
-            },
+            route,
         }
     }
 
@@ -80,26 +72,10 @@ impl<K, V> Table<K, V> {
     /// bounds, which rayon's flattening never asks for.
     #[cfg(feature = "rayon")]
     pub(super) fn piece_walks(&self) -> impl Iterator<Item = Walk<K, V>> {
-        let piece = ((self.mask + 1) / 256).clamp(WINDOW, 1024);
-        let runs = (0..).take_while(|_| self.count > 0);
-        let runs = runs.map_while(|index| self.runs().get(self.mask + 1, index));
-        runs.flat_map(move |(start, buckets)| {
-            (0..buckets).step_by(piece).map(move |at| {
-                // SAFETY: `at` is within the run.
-                let start = unsafe { start.add(at) };
-                Walk::over(start, piece.min(buckets - at), self.count)
-            })
+        Route::pieces(self).map(|route| Walk {
+            route,
+            ..Walk::default()
         })
-    }
-
-    #[inline]
-    fn runs(&self) -> Runs<'_, K, V> {
-        Runs {
-            buckets: self.buckets,
-            len: self.mask + 1,
-            store: self.store.as_deref(),
-            growing: self.flags & GROWING != 0,
-        }
     }
 
     /// Whether forgetting an entry would skip a destructor or leak a box.
@@ -108,120 +84,24 @@ impl<K, V> Table<K, V> {
         || super::bucket::Slot::<V>::BOXED;
 }
 
-/// Where the buckets of a table that has allocated lie. The calls that are out of line take this
-/// copy, so that an iterator which owns its table can stay in registers.
-struct Runs<'a, K, V> {
-    buckets: Bucket<K, V>,
-    len: usize,
-    store: Option<&'a Store>,
-    growing: bool,
-}
-
-impl<K, V> Runs<'_, K, V> {
-    /// The runs after a walk's first: the buckets before `first_bucket`, the overflow buckets, and
-    /// then the old array from its mark on.
-    #[inline(never)]
-    fn get(self, first_bucket: usize, index: usize) -> Option<(Bucket<K, V>, usize)> {
-        let Some(mut index) = index.checked_sub(1) else {
-            return Some((self.buckets, first_bucket));
-        };
-        let Some(store) = self.store else {
-            // SAFETY: a bare table's spares follow its 2^B buckets. The unused ones are blank.
-            return (index == 0).then(|| (unsafe { self.buckets.add(self.len) }, spares(self.len)));
-        };
-        let old = store.old.as_ref().filter(|_| self.growing);
-        let old = old.map(|old| (old, store.nevacuate));
-        for (array, done) in [(&store.current, self.len)].into_iter().chain(old) {
-            if index < array.runs() {
-                let (start, buckets) = array.run(index, Bucket::<K, V>::LAYOUT);
-                let skip = if index == 0 { done } else { 0 };
-                // SAFETY: run 0 has at least 2^B buckets, and `done` is no more than that.
-                return Some((unsafe { Bucket::at(start).add(skip) }, buckets - skip));
-            }
-            index -= array.runs();
-        }
-        None
-    }
-}
-
-impl<K, V> Route<K, V> {
-    /// Takes up to `most` adjacent buckets, and perhaps none. Returns `None` at the end.
-    #[inline]
-    fn advance(&mut self, runs: Runs<'_, K, V>, most: usize) -> Option<(Bucket<K, V>, usize)> {
-        if self.left == 0 {
-            (self.next, self.left) = runs.get(self.first_bucket, self.next_run)?;
-            self.next_run += 1;
-        }
-        let (start, buckets) = (self.next, self.left.min(most));
-        // SAFETY: at most one past the run's end.
-        self.next = unsafe { start.add(buckets) };
-        self.left -= buckets;
-        Some((start, buckets))
-    }
-
-    /// Lists the next batch. Returns its first bucket and the number of its cells.
-    ///
-    /// # Safety
-    /// The runs are those of the walk's table.
-    #[inline(never)]
-    unsafe fn list(
-        &mut self,
-        runs: Runs<'_, K, V>,
-        batch: &mut MaybeUninit<Batch>,
-    ) -> Option<(Bucket<K, V>, usize)> {
-        let (start, buckets) = self.advance(runs, Bucket::<K, V>::BATCH)?;
-        // SAFETY: the buckets are live, and few enough.
-        Some((start, unsafe { start.list(buckets, batch) }))
-    }
-}
-
-/// The filled cells of up to [`WINDOW`] live buckets.
-#[inline(never)]
-unsafe fn window_cells<K, V>(start: Bucket<K, V>, buckets: usize) -> u64 {
-    // SAFETY: the caller's promise.
-    let cells_of = |at| u64::from(unsafe { start.add(at).tophashes() }.full().0) << (at * CELLS);
-    if buckets == WINDOW {
-        (0..WINDOW).map(cells_of).sum()
-    } else {
-        (0..buckets).map(cells_of).sum()
-    }
-}
-
 impl<K, V> Walk<K, V> {
-    /// A walk of one run alone, which has at most `entries`.
-    #[inline]
-    pub(super) fn over(start: Bucket<K, V>, buckets: usize, entries: usize) -> Self {
-        Self {
-            window: start,
-            cells: 0,
-            first_cell: 0,
-            remaining: entries,
-            route: Route {
-                next: start,
-                left: buckets,
-                first_bucket: 0,
-                // No table has such a run.
-                next_run: usize::MAX,
-            },
-        }
-    }
-
     #[inline]
     pub(super) fn remaining(&self) -> usize {
-        self.remaining
+        self.route.entries + self.cells.count_ones() as usize
     }
 
-    /// The offset of the bucket and the index of the cell, for each bit of a rotated window.
-    const PLACES: [(usize, u8); (WINDOW + 1) * CELLS] = {
-        let (mut places, mut at) = ([(0, 0); _], 0);
-        while at < places.len() {
-            places[at] = (
-                at / CELLS % WINDOW * Bucket::<K, V>::LAYOUT.size(),
-                (at % CELLS) as u8,
-            );
-            at += 1;
+    /// For each bit of a window, its bucket's offset and its cell. Two loads are quicker than the
+    /// arithmetic. A rotated window reads the cells from further on.
+    const PLACES: ([usize; WINDOW * CELLS], [u8; (WINDOW + 1) * CELLS]) = {
+        let (mut offsets, mut indexes, mut bit) = ([0; _], [0; _], 0);
+        while bit < indexes.len() {
+            if bit < offsets.len() {
+                offsets[bit] = bit / CELLS * Bucket::<K, V>::LAYOUT.size();
+            }
+            indexes[bit] = (bit % CELLS) as u8;
+            bit += 1;
         }
-        places
+        (offsets, indexes)
     };
 
     /// Takes the window's next cell.
@@ -229,58 +109,80 @@ impl<K, V> Walk<K, V> {
     fn pop(&mut self) -> Option<Cell<K, V>> {
         let bit = NonZero::new(self.cells)?.trailing_zeros() as usize;
         self.cells &= self.cells - 1;
-        self.remaining -= 1;
-        let (offset, index) = Self::PLACES[self.first_cell as usize % CELLS..][bit];
-        // SAFETY: the bit came from that bucket.
-        Some(unsafe { self.window.byte_add(offset) }.cell(index.into()))
+        let offset = Self::PLACES.0[bit];
+        let index = Self::PLACES.1[self.first_cell as usize % CELLS..][bit];
+        // SAFETY: the bit came from that bucket, and no bucket is at address 0.
+        unsafe {
+            std::hint::assert_unchecked(!self.window.start().is_null());
+            Some(self.window.byte_add(offset).cell(index.into()))
+        }
     }
 
+    /// An iterator that owns its table passes a copy of its runs, so as to stay in registers.
     #[inline]
-    pub(super) unsafe fn next(&mut self, table: &Table<K, V>) -> Option<Cell<K, V>> {
+    pub(super) unsafe fn next<'a, R: Into<Runs<'a, K, V>>>(
+        &mut self,
+        runs: impl Fn() -> R,
+    ) -> Option<Cell<K, V>> {
         loop {
             if let Some(cell) = self.pop() {
                 return Some(cell);
             }
-            if self.remaining == 0 {
+            if self.route.entries == 0 {
                 return None;
             }
-            let (start, buckets) = self.route.advance(table.runs(), WINDOW)?;
-            self.window = start;
-            // SAFETY: the buckets are the table's.
-            self.cells = unsafe { window_cells(start, buckets) }.rotate_right(self.first_cell);
+            // SAFETY: the runs are those of the walk's table, which has entries.
+            let (window, cells) = unsafe { self.route.window(&runs) }?;
+            (self.window, self.cells, self.first_cell) = (window, cells, 0);
         }
     }
 
-    /// Folds the cells that are still to come. `step` is lent the reference to the table.
+    /// Folds the cells that are still to come. `step` is lent the table, or the reference to it.
     #[inline]
-    pub(super) unsafe fn try_fold<T: Deref<Target = Table<K, V>>, A, R>(
+    pub(super) unsafe fn try_fold<T: Borrow<Table<K, V>>, A, R>(
         mut self,
         mut table: T,
         mut folded: A,
         mut step: impl FnMut(A, &mut T, Cell<K, V>) -> ControlFlow<R, A>,
     ) -> ControlFlow<R, A> {
-        while let Some(cell) = self.pop() {
-            folded = step(folded, &mut table, cell)?;
+        // In a fresh walk this runs once.
+        while self.cells != 0 {
+            for bit in Cells(self.cells as u8) {
+                let cell = self.window.cell((bit + self.first_cell as usize) % CELLS);
+                folded = step(folded, &mut table, cell)?;
+            }
+            self.cells >>= CELLS;
+            // SAFETY: it is at most one past a bucket that has a filled cell.
+            self.window = unsafe { self.window.add(1) };
         }
-        if self.remaining > 0 {
-            let (mut route, mut batch) = (Route { ..self.route }, MaybeUninit::uninit());
-            // SAFETY: the table is the walk's.
-            while let Some((start, count)) = unsafe { route.list(table.runs(), &mut batch) } {
-                for at in 0..count {
-                    // SAFETY: the batch has just been listed, from `start`.
-                    folded = step(folded, &mut table, unsafe { start.listed(&batch, at) })?;
-                }
-                self.remaining -= count;
-                if self.remaining == 0 {
-                    break;
-                }
+        if self.route.entries == 0 {
+            return ControlFlow::Continue(folded);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { Self::fold_batches(self.route, table, folded, step) }
+    }
+
+    /// Out of line, so that a fold over a small map is short.
+    #[inline(never)]
+    unsafe fn fold_batches<T: Borrow<Table<K, V>>, A, R>(
+        mut route: Route<K, V>,
+        mut table: T,
+        mut folded: A,
+        mut step: impl FnMut(A, &mut T, Cell<K, V>) -> ControlFlow<R, A>,
+    ) -> ControlFlow<R, A> {
+        let mut batch = MaybeUninit::uninit();
+        // SAFETY: the table is the route's.
+        while let Some((start, count)) = unsafe { route.batch(table.borrow(), &mut batch) } {
+            for at in 0..count {
+                // SAFETY: the batch has just been listed, from `start`.
+                folded = step(folded, &mut table, unsafe { start.listed(&batch, at) })?;
             }
         }
         ControlFlow::Continue(folded)
     }
 
     #[inline]
-    pub(super) unsafe fn fold<T: Deref<Target = Table<K, V>>, A>(
+    pub(super) unsafe fn fold<T: Borrow<Table<K, V>>, A>(
         self,
         table: T,
         first: A,
@@ -288,7 +190,7 @@ impl<K, V> Walk<K, V> {
     ) -> A {
         // SAFETY: the caller's promise.
         let ControlFlow::<Infallible, A>::Continue(folded) = unsafe {
-            self.try_fold(table, first, |folded, table, cell| {
+            self.try_fold(table, first, move |folded, table, cell| {
                 ControlFlow::Continue(step(folded, table, cell))
             })
         };
@@ -306,7 +208,7 @@ impl<K, V> Walk<K, V> {
             fn drop_all(&mut self) {
                 // SAFETY: the walk yields each filled cell once, and `drop_entries` owns them.
                 unsafe {
-                    while let Some(cell) = self.0.next(self.1) {
+                    while let Some(cell) = self.0.next(|| self.1) {
                         drop(cell.take());
                     }
                 }
@@ -320,13 +222,22 @@ impl<K, V> Walk<K, V> {
             }
         }
 
-        if Table::<K, V>::ENTRIES_NEED_DROP && self.remaining > 0 {
-            let mut rest = Rest(
-                std::mem::replace(self, Self::over(self.window, 0, 0)),
-                table,
-            );
+        if Table::<K, V>::ENTRIES_NEED_DROP && (self.cells != 0 || self.route.entries > 0) {
+            let mut rest = Rest(std::mem::take(self), table);
             rest.drop_all();
             std::mem::forget(rest);
+        }
+    }
+}
+
+impl<K, V> Default for Walk<K, V> {
+    #[inline]
+    fn default() -> Self {
+        Self {
+            window: Bucket::NONE,
+            cells: 0,
+            first_cell: 0,
+            route: Route::new(0, 0),
         }
     }
 }
@@ -334,9 +245,6 @@ impl<K, V> Walk<K, V> {
 impl<K, V> Clone for Walk<K, V> {
     #[inline]
     fn clone(&self) -> Self {
-        Self {
-            route: Route { ..self.route },
-            ..*self
-        }
+        Self { ..*self }
     }
 }

@@ -29,9 +29,22 @@ fn keys_are_found_by_borrowed_and_equivalent_forms() {
     *words.entry_ref("two").or_default() += 2;
     assert_eq!((words["two"], words.remove("one")), (2, Some(1)));
 
-    let pairs = map! { ("a".to_string(), 1) => 'x' };
+    let mut counts = Map::<u64, u8>::new();
+    *counts.entry_ref(&5).or_insert(1) += 1;
+    let mut names = Map::<Rc<str>, u8>::new();
+    names.entry_ref("five").or_insert(counts[&5]);
+    assert_eq!(names["five"], 2);
+
+    let mut pairs = map! { ("a".to_string(), 1) => 'x' };
     assert_eq!(pairs.get(&Name("a", 1)), Some(&'x'));
     assert_eq!(pairs.get(&Name("a", 2)), None);
+    let mut insert_as = |key: &str| match pairs.entry_ref(&Name("b", 2)) {
+        Entry::Vacant(entry) => *entry.insert_with_key((key.to_string(), 2), 'y'),
+        Entry::Occupied(entry) => panic!("{entry:?}"),
+    };
+    let refusal = outcome(|| insert_as("c")).unwrap_err();
+    assert_eq!(refusal, "the key is not the entry's");
+    assert_eq!((insert_as("b"), pairs[&Name("b", 2)]), ('y', 'y'));
 }
 
 #[test]

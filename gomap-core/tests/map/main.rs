@@ -3,6 +3,7 @@
 #![cfg(not(loom))]
 
 mod api;
+mod bulk;
 mod floats;
 mod layouts;
 mod memory;
@@ -14,6 +15,7 @@ mod range;
 #[cfg(feature = "serde")]
 mod serialized;
 mod unwinding;
+mod walks;
 
 use std::hash::Hash;
 

@@ -34,6 +34,16 @@ fn an_empty_map_allocates_nothing() {
 }
 
 #[test]
+fn a_small_map_is_one_allocation_once_its_growth_has_ended() {
+    for count in [1, 8, 9, 1_000] {
+        let mut map = Map::with_hasher(Hashing::Good);
+        let grown = measure(|| (0..count).for_each(|key| _ = map.insert(key, key)));
+        let cloned = measure(|| drop(map.clone()));
+        assert_eq!((grown.count_current, cloned.count_total), (1, 1), "{count}");
+    }
+}
+
+#[test]
 fn allocated_bytes_is_what_the_allocator_gave() {
     for count in [1u64, 9, 105, 3_000] {
         let mut map = Map::with_hasher(Hashing::Clumping);

@@ -34,3 +34,10 @@ fn a_claimed_length_is_not_trusted() {
         assert!(map.allocated_bytes() < 1 << 20);
     }
 }
+
+#[test]
+fn a_large_map_is_read_to_its_last_entry() {
+    let entries = MapDeserializer::<_, Error>::new((0..40_000).map(twice));
+    let map = Map::<u64, u64>::deserialize(entries).unwrap();
+    assert!((0..40_000).all(|id| map[&id] == id));
+}

@@ -89,6 +89,27 @@ fn a_clone_that_panics_frees_the_partial_copy() {
 }
 
 #[test]
+fn a_clone_that_panics_in_a_small_map_frees_the_partial_copy() {
+    /// It needs no drop, so the copy's buckets are not blanked first.
+    struct Plain(u64);
+
+    impl Clone for Plain {
+        fn clone(&self) -> Self {
+            Self(self.0.checked_sub(1).expect("not the first") + 1)
+        }
+    }
+
+    for count in [8, 200] {
+        let census = Census::default();
+        let map: Map<_, _> = (0..count).map(|id| census.pair(id)).collect();
+        assert!(panics_at(Event::Clone, 11, || drop(map.clone())));
+        assert_eq!(census.alive(), 2 * map.len());
+        let map: Map<_, _> = (0..count).map(|id| (id, Plain(id))).collect();
+        assert!(outcome(|| map.clone()).is_err());
+    }
+}
+
+#[test]
 fn a_drop_that_panics_spares_no_other_drop() {
     panic_everywhere(Event::Drop, CLONE, |_| true);
     panic_everywhere(Event::Drop, RETAIN_EVEN, is_even);
