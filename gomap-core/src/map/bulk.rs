@@ -15,8 +15,6 @@ pub(super) struct Loader<K, V> {
     /// How many entries the call has promised.
     promised: usize,
     given: usize,
-    /// Whether the array was made for the promised entries, and its pages are still to ask for.
-    is_fresh: bool,
 }
 
 impl<K: Hash + Eq, V> Loader<K, V> {
@@ -26,7 +24,6 @@ impl<K: Hash + Eq, V> Loader<K, V> {
             waiting: VecDeque::new(),
             promised,
             given: 0,
-            is_fresh: false,
         }
     }
 
@@ -44,11 +41,6 @@ impl<K: Hash + Eq, V> Loader<K, V> {
     #[inline]
     fn push_ahead<S: BuildHasher>(&mut self, map: &mut Map<K, V, S>, key: K, value: V) {
         let Map { table, hasher } = map;
-        // The keys may be nearly all repeats, and then most pages are never needed.
-        if self.is_fresh && table.len() >= self.promised / 1024 {
-            self.is_fresh = false;
-            table.prefault(self.promised);
-        }
         // A call this long would do most of the growth anyway, and in order it is far quicker.
         if table.is_growing() && self.given.max(self.promised) >= table.len() / CELLS {
             table.finish_growth(rehash(hasher));
@@ -87,8 +79,10 @@ impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
     fn load(&mut self, promised: usize, entries: impl Iterator<Item = (K, V)>) {
         let mut loader = Loader::new(promised);
         // A map with entries grows as it goes, since they may be the very keys that are coming.
-        loader.is_fresh =
-            self.is_empty() && promised > self.capacity() && self.try_reserve(promised).is_ok();
+        if self.is_empty() {
+            // The promise may be absurd, and then the map grows too.
+            let _ = self.try_reserve(promised);
+        }
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             entries.for_each(|(key, value)| loader.push(self, key, value));
         }));

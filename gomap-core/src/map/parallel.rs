@@ -62,9 +62,7 @@ impl<K: Hash + Eq + Send, V: Send, S: BuildHasher> ParallelExtend<(K, V)> for Ma
             return;
         }
         if self.is_empty() {
-            let coming = pieces.iter().map(Vec::len).sum();
-            self.reserve(coming);
-            self.table.prefault(coming);
+            self.reserve(pieces.iter().map(Vec::len).sum());
         }
         self.extend(pieces.into_iter().flatten());
     }

@@ -90,10 +90,10 @@ impl Array {
         self.main.is_mapped()
     }
 
-    /// Has the OS back the 2^B buckets with pages now.
+    /// Has the OS back up to `bytes` more of the 2^B buckets with pages, and tells if any are left.
     #[inline]
-    pub(super) fn prefault(&self, bucket: Layout) {
-        self.main.prefault(self.len() * bucket.size());
+    pub(super) fn prefault(&mut self, bytes: usize, bucket: Layout) -> bool {
+        self.main.prefault(bytes, self.len() * bucket.size())
     }
 
     /// Hands out an empty overflow bucket. It never unwinds.

@@ -6,8 +6,8 @@
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 
-/// How much one call gives back to the OS. A multiple of every page size.
-const PIECE: usize = 256 << 10;
+/// How much one call gives back to the OS, or asks of it. A multiple of every page size.
+pub(super) const PIECE: usize = 256 << 10;
 
 pub(super) struct Block {
     start: NonNull<u8>,
@@ -69,12 +69,11 @@ impl Block {
         self.mapping.is_some()
     }
 
-    /// Has the OS back the first `bytes` with pages now. It changes no byte.
+    /// Has the OS back up to `bytes` more of the first `end` with pages, and tells if any are left.
+    /// It changes no byte.
     #[inline]
-    pub(super) fn prefault(&self, bytes: usize) {
-        if let Some(mapping) = &self.mapping {
-            mapping.prefault(bytes);
-        }
+    pub(super) fn prefault(&mut self, bytes: usize, end: usize) -> bool {
+        (self.mapping.as_mut()).is_some_and(|mapping| mapping.prefault(bytes, end))
     }
 
     /// The bytes that have not been given back.
@@ -121,6 +120,7 @@ mod os {
 
     pub struct Mapping {
         pages: MmapRaw,
+        prefaulted: usize,
         released: usize,
     }
 
@@ -130,7 +130,14 @@ mod os {
             let start = pages
                 .as_mut_ptr()
                 .map_addr(|at| at.next_multiple_of(layout.align()));
-            Some((Self { pages, released: 0 }, NonNull::new(start)?))
+            Some((
+                Self {
+                    pages,
+                    prefaulted: 0,
+                    released: 0,
+                },
+                NonNull::new(start)?,
+            ))
         }
 
         #[inline]
@@ -139,9 +146,15 @@ mod os {
         }
 
         /// Where the OS cannot, the pages come one fault at a time.
-        pub fn prefault(&self, _bytes: usize) {
+        pub fn prefault(&mut self, bytes: usize, end: usize) -> bool {
+            let bytes = bytes.min(end - self.prefaulted);
             #[cfg(target_os = "linux")]
-            let _ = (self.pages).advise_range(memmap2::Advice::PopulateWrite, 0, _bytes);
+            if bytes > 0 {
+                let advice = memmap2::Advice::PopulateWrite;
+                let _ = self.pages.advise_range(advice, self.prefaulted, bytes);
+            }
+            self.prefaulted += bytes;
+            self.prefaulted < end
         }
 
         /// # Safety
@@ -172,7 +185,7 @@ mod os {
             match *self {}
         }
 
-        pub fn prefault(&self, _: usize) {
+        pub fn prefault(&mut self, _: usize, _: usize) -> bool {
             match *self {}
         }
 

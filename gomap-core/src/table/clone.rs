@@ -57,7 +57,7 @@ impl<K: Clone, V: Clone> Table<K, V> {
         }
         if !copy.is_bare() {
             // A large table's count is a sample, which the copy has drawn anew.
-            (copy.noverflow, copy.room) = (self.noverflow, 0);
+            copy.noverflow = self.noverflow;
         }
         copy
     }

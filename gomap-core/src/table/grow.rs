@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use smallvec::SmallVec;
 
-use super::hint::Intent;
+use super::hint::{Intent, prefetch};
 use super::tophash::{Cells, Tophashes};
 use super::{Array, Bucket, CELLS, DISMANTLING, GROWING, SAME_SIZE_GROW, Table, load_limit};
 
@@ -16,6 +16,12 @@ const MAX_SKIP: usize = 1024;
 const BRISK_STEP: usize = 64;
 /// Up to this B, a brisk table is rebuilt in one step, and grows fourfold.
 const SMALL_B: u8 = 6;
+
+#[inline]
+fn prefetch_whole<K, V>(bucket: Bucket<K, V>) {
+    prefetch(bucket.start().addr(), Intent::Write);
+    bucket.prefetch(Intent::Write);
+}
 
 impl<K, V> Table<K, V> {
     #[inline]
@@ -77,7 +83,7 @@ impl<K, V> Table<K, V> {
             self.grow_work(hash, &rehash);
         }
         if !self.has_too_many_overflows() {
-            self.room = load_limit(self.b);
+            self.room = self.prefault_step().min(load_limit(self.b));
         }
     }
 
@@ -115,35 +121,49 @@ impl<K, V> Table<K, V> {
         self.hurry_growth(usize::MAX, rehash);
     }
 
-    /// One write's share: its own old bucket, then the first that is still waiting.
+    /// One write's share: its own old bucket, and the first that is still waiting.
     #[inline(never)]
     pub(super) fn grow_work(&mut self, hash: u64, rehash: impl Fn(&K) -> u64) {
         let Some((old, mut mark)) = self.growth() else {
             return self.dismantle_old();
         };
         let (old_buckets, old_len) = (Bucket::<K, V>::at(old.start()), old.len());
-        let mut index = hash as usize & (old_len - 1);
-        for _ in 0..2 {
-            // SAFETY: the indexes are in the old array, and none below the mark is read.
-            unsafe {
-                let is_done = |index| old_buckets.add(index).tophashes().evacuated();
-                if index >= mark && !is_done(index) {
+        let own = hash as usize & (old_len - 1);
+        // SAFETY: the indexes are in the old array, and none below the mark is read.
+        unsafe {
+            let is_done = |index| old_buckets.add(index).tophashes().evacuated();
+            // Go takes the write's own bucket first. The other order ends in the same state, and
+            // gives that bucket, which is far away, the time to arrive.
+            let (mut index, mut steps) = (mark, if own < mark { 1 } else { 2 });
+            if own > mark {
+                prefetch_whole(old_buckets.add(own));
+                prefetch_whole(self.buckets.add(own));
+                prefetch_whole(self.head_for((own + old_len) as u64));
+            }
+            while steps > 0 {
+                steps -= 1;
+                if !is_done(index) {
                     self.evacuate(old_buckets.add(index), index, &rehash);
                 }
-                if index == mark {
-                    mark += 1;
-                    let stop = old_len.min(mark + MAX_SKIP);
-                    while mark != stop && is_done(mark) {
-                        mark += 1;
-                    }
-                    self.move_mark(mark);
+                if steps > 0 && own > mark {
+                    index = own;
+                    continue;
                 }
+                mark += 1;
+                let stop = old_len.min(mark + MAX_SKIP);
+                while mark != stop && is_done(mark) {
+                    mark += 1;
+                }
+                self.move_mark(mark);
+                if mark == old_len {
+                    self.flags = DISMANTLING;
+                    return self.dismantle_old();
+                }
+                index = mark;
             }
-            if mark == old_len {
-                self.flags = DISMANTLING;
-                return self.dismantle_old();
+            if let Some(overflow) = old_buckets.add(mark).overflow() {
+                prefetch_whole(overflow);
             }
-            index = mark;
         }
     }
 
@@ -164,9 +184,6 @@ impl<K, V> Table<K, V> {
         // until now, and nothing unwinds between an entry's copy and the mark on its old cell.
         unsafe {
             let targets = [index, index + new_bit].map(|index| self.buckets.add(index).cell(0));
-            head.prefetch(Intent::Read);
-            targets[0].bucket.prefetch(Intent::Write);
-            targets[1].bucket.prefetch(Intent::Write);
 
             let upper_cells = |bucket: Bucket<K, V>| {
                 let cells = bucket.tophashes().full().filter(|_| new_bit != 0);

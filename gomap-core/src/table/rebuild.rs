@@ -1,5 +1,6 @@
 //! Work on the whole table at once: clearing and resizing.
 
+use super::block::PIECE;
 use super::store::blank;
 use super::tophash::{self, Tophashes};
 use super::{Bucket, HINTED, LAST_MARK, Table, TryReserveError, b_for, is_nan};
@@ -105,9 +106,27 @@ impl<K, V> Table<K, V> {
     /// Asks the OS for all of the array's pages now, if `coming` entries will touch most of them.
     /// One request is cheaper than a fault for each page, or two if the page is read first.
     #[inline]
-    pub(crate) fn prefault(&self, coming: usize) {
-        if let Some(store) = self.store.as_deref().filter(|_| coming > self.mask / 4) {
-            store.current.prefault(Bucket::<K, V>::LAYOUT);
+    pub(super) fn prefault(&mut self, coming: usize) {
+        if let Some(store) = self.store.as_deref_mut().filter(|_| coming > self.mask / 4) {
+            store.current.prefault(usize::MAX, Bucket::<K, V>::LAYOUT);
+        }
+    }
+
+    /// Asks for some more of the pages of an array that was made before its keys came, since a
+    /// search reads each before it writes. Returns the count at which to call again.
+    pub(super) fn prefault_step(&mut self) -> usize {
+        let (layout, is_growing) = (Bucket::<K, V>::LAYOUT, self.is_growing());
+        let Some(store) = self.store.as_deref_mut().filter(|_| !is_growing) else {
+            return usize::MAX;
+        };
+        // The keys may never come. By this count they have touched an eighth of the pages anyway.
+        let enough = store.current.len() * layout.size() / (8 * 4096);
+        if self.count < enough {
+            enough
+        } else if store.current.prefault(PIECE, layout) {
+            0
+        } else {
+            usize::MAX
         }
     }
 

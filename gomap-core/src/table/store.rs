@@ -90,9 +90,11 @@ impl<K, V> Table<K, V> {
     #[inline(always)]
     pub(super) fn with_memory((buckets, store): Memory<K, V>, b: u8) -> Self {
         let mut table = Self::new();
-        table.flags = if store.is_none() { BARE } else { 0 };
+        if store.is_none() {
+            (table.flags, table.room) = (BARE, load_limit(b));
+        }
         (table.buckets, table.store) = (buckets, ManuallyDrop::new(store));
-        (table.b, table.mask, table.room) = (b, (1 << b) - 1, load_limit(b));
+        (table.b, table.mask) = (b, (1 << b) - 1);
         table
     }
 
