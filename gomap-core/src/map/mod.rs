@@ -126,13 +126,12 @@ impl<K, V, S> Map<K, V, S> {
 
     /// Keeps only the entries that pass `keep`.
     #[inline]
-    pub fn retain(&mut self, mut keep: impl FnMut(&K, &mut V) -> bool)
+    pub fn retain(&mut self, keep: impl FnMut(&K, &mut V) -> bool)
     where
         K: Eq,
     {
         if !self.is_empty() {
-            self.extract_if(move |key, value| !keep(key, value))
-                .for_each(drop);
+            self.table.retain(keep);
         }
     }
 }

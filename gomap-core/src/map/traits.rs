@@ -63,7 +63,19 @@ impl<K: Hash + Eq, V, S: BuildHasher, Q: Hash + Equivalent<K> + ?Sized> Index<&Q
 impl<K: serde::Serialize, V: serde::Serialize, S> serde::Serialize for Map<K, V, S> {
     #[inline]
     fn serialize<T: serde::Serializer>(&self, serializer: T) -> Result<T::Ok, T::Error> {
-        serializer.collect_map(self.table.iter_in_place())
+        use serde::ser::SerializeMap;
+        use std::ops::ControlFlow::{Break, Continue};
+
+        let mut output = serializer.serialize_map(Some(self.len()))?;
+        let write = |(key, value)| {
+            output
+                .serialize_entry(key, value)
+                .map_or_else(Break, Continue)
+        };
+        match self.table.iter_in_place().visit(write) {
+            Break(error) => Err(error),
+            Continue(()) => output.end(),
+        }
     }
 }
 

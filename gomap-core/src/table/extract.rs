@@ -34,6 +34,16 @@ impl<K, V> Table<K, V> {
         }
     }
 
+    /// Keeps only the entries that pass `keep`.
+    #[inline(never)]
+    pub(crate) fn retain(&mut self, mut keep: impl FnMut(&K, &mut V) -> bool)
+    where
+        K: Eq,
+    {
+        self.extract_if(move |key, value| !keep(key, value))
+            .for_each(drop);
+    }
+
     /// Removes the entry of a cell if it passes `test`.
     ///
     /// # Safety

@@ -13,6 +13,16 @@ use super::route::{Route, Runs, WINDOW};
 use super::tophash::Cells;
 use super::{Bucket, CELLS, Cell, Table, batch};
 
+type Indexes = [u8; WINDOW * CELLS];
+
+/// The cells of a window that is rotated right by `first_cell`, which is below 8.
+#[inline]
+fn indexes_from(first_cell: u32) -> &'static Indexes {
+    const CYCLE: &[u8] = [[0, 1, 2, 3, 4, 5, 6, 7]; WINDOW + 1].as_flattened();
+    let indexes = CYCLE[first_cell as usize..].first_chunk();
+    indexes.expect("a bucket has 8 cells")
+}
+
 /// Every filled cell of a table, once.
 ///
 /// It borrows nothing. Its unsafe methods need the table that it came from, unchanged but for its
@@ -21,8 +31,8 @@ pub(super) struct Walk<K, V> {
     window: Bucket<K, V>,
     /// The window's cells that are still to come, a byte for each bucket.
     cells: u64,
-    /// How far right the first bucket's byte is rotated. It is 0 in every later window.
-    first_cell: u32,
+    /// The cell that each bit stands for. The first window is rotated, so that it starts at random.
+    indexes: &'static Indexes,
     route: Route<K, V>,
 }
 
@@ -63,7 +73,7 @@ impl<K, V> Table<K, V> {
         Walk {
             window,
             cells: cells.0.rotate_right(first_cell).into(),
-            first_cell,
+            indexes: indexes_from(first_cell),
             route,
         }
     }
@@ -90,18 +100,14 @@ impl<K, V> Walk<K, V> {
         self.route.entries + self.cells.count_ones() as usize
     }
 
-    /// For each bit of a window, its bucket's offset and its cell. Two loads are quicker than the
-    /// arithmetic. A rotated window reads the cells from further on.
-    const PLACES: ([usize; WINDOW * CELLS], [u8; (WINDOW + 1) * CELLS]) = {
-        let (mut offsets, mut indexes, mut bit) = ([0; _], [0; _], 0);
-        while bit < indexes.len() {
-            if bit < offsets.len() {
-                offsets[bit] = bit / CELLS * Bucket::<K, V>::LAYOUT.size();
-            }
-            indexes[bit] = (bit % CELLS) as u8;
+    /// The offset of each bit's bucket in a window. A load is quicker than the arithmetic.
+    const OFFSETS: [usize; WINDOW * CELLS] = {
+        let (mut offsets, mut bit) = ([0; _], 0);
+        while bit < offsets.len() {
+            offsets[bit] = bit / CELLS * Bucket::<K, V>::LAYOUT.size();
             bit += 1;
         }
-        (offsets, indexes)
+        offsets
     };
 
     /// Takes the window's next cell.
@@ -109,8 +115,7 @@ impl<K, V> Walk<K, V> {
     fn pop(&mut self) -> Option<Cell<K, V>> {
         let bit = NonZero::new(self.cells)?.trailing_zeros() as usize;
         self.cells &= self.cells - 1;
-        let offset = Self::PLACES.0[bit];
-        let index = Self::PLACES.1[self.first_cell as usize % CELLS..][bit];
+        let (offset, index) = (Self::OFFSETS[bit], self.indexes[bit]);
         // SAFETY: the bit came from that bucket, and no bucket is at address 0.
         unsafe {
             std::hint::assert_unchecked(!self.window.start().is_null());
@@ -131,9 +136,11 @@ impl<K, V> Walk<K, V> {
             if self.route.entries == 0 {
                 return None;
             }
+            // The route is then what the compiler spills, not what the caller's loop needs.
+            std::hint::cold_path();
             // SAFETY: the runs are those of the walk's table, which has entries.
             let (window, cells) = unsafe { self.route.window(&runs) }?;
-            (self.window, self.cells, self.first_cell) = (window, cells, 0);
+            (self.window, self.cells, self.indexes) = (window, cells, indexes_from(0));
         }
     }
 
@@ -148,7 +155,7 @@ impl<K, V> Walk<K, V> {
         // In a fresh walk this runs once.
         while self.cells != 0 {
             for bit in Cells(self.cells as u8) {
-                let cell = self.window.cell((bit + self.first_cell as usize) % CELLS);
+                let cell = self.window.cell(self.indexes[bit].into());
                 folded = step(folded, &mut table, cell)?;
             }
             self.cells >>= CELLS;
@@ -236,7 +243,7 @@ impl<K, V> Default for Walk<K, V> {
         Self {
             window: Bucket::NONE,
             cells: 0,
-            first_cell: 0,
+            indexes: indexes_from(0),
             route: Route::new(0, 0),
         }
     }
