@@ -49,9 +49,9 @@ impl<K: Send, V: Send, S> IntoParallelIterator for Map<K, V, S> {
 
     #[inline]
     fn into_par_iter(self) -> Self::Iter {
-        let mut entries = Vec::with_capacity(self.len());
-        (self.table.into_iter_in_place()).for_each(|entry| entries.push(entry));
-        entries.into_par_iter().with_min_len(CELLS)
+        Vec::from_iter(self.table.into_iter_in_place())
+            .into_par_iter()
+            .with_min_len(CELLS)
     }
 }
 

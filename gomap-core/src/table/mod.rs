@@ -3,7 +3,7 @@
 //! A table is 2^B buckets of 8 cells. A hash's low B bits pick the bucket, and its top byte is
 //! kept beside the entry so that a search compares few keys. A full bucket links to an overflow
 //! bucket. To grow, the table takes a new array and leaves the entries in the old one; each later
-//! write then evacuates up to two old buckets, so no call moves the whole map.
+//! write then evacuates up to two old buckets, so no single write moves the whole map.
 //!
 //! Callers bring the hashes. A wrong hash or a lying `Eq` can misplace or miss an entry, but
 //! memory safety rests only on these invariants:
@@ -14,7 +14,7 @@
 //!   current array of 2^`b`, and `mask` is one less. In any other, `buckets` is `Bucket::NONE`, and
 //!   `mask`, `count` and `room` are zero.
 //! - A bare table owns its array, and has used the first `noverflow` of the spares at its end.
-//! - Only a bucket's tophashes and overflow pointer, and its filled cells, are initialised.
+//! - Every bucket's tophashes and overflow pointer are initialised. An empty cell may not be.
 //! - An overflow pointer is null, or names a bucket of the same array that is in no other chain.
 //! - While growing, the chains that an old bucket will be evacuated to are empty until it is.
 //! - A mapped old array gives its buckets below `nevacuate` back to the OS. They are never read.
