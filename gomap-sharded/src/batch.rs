@@ -5,8 +5,9 @@ use std::hash::{BuildHasher, Hash};
 use gomap_core::shared::sync::random;
 use gomap_core::shared::{Intent, LOOKAHEAD, Table, looking_ahead};
 
+use crate::ShardedMap;
+use crate::shard::Posted;
 use crate::spread::index_among;
-use crate::{ShardedMap, lock};
 
 /// The keys that are planned at a time, so that the plan stays in cache and no lock is held long.
 const CHUNK: usize = 2048;
@@ -60,11 +61,7 @@ impl Plan {
     }
 }
 
-impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
-    fn shards_now(&self) -> usize {
-        self.spread.get().map_or(1, |spread| spread.count())
-    }
-
+impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     /// Runs `step` for each of `steps`, under the guard that `lock` gives for its hash.
     #[inline]
     fn follow<G>(
@@ -79,13 +76,16 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
             let mut guard = lock(first);
             // The map cannot spread while a guard is held.
             let spread = self.spread.get();
-            let shards = spread.map_or(1, |spread| spread.count());
+            let shards = self.shards_now();
             while let Some(&(hash, at)) = steps
                 .get(done)
                 .filter(|step| index_among(shards, step.0 ^ first) == 0)
             {
                 if let (Some(spread), Some(ahead)) = (spread, steps.get(done + LOOKAHEAD)) {
-                    spread.approach(ahead.0, intent).0.prefetch(Intent::Write);
+                    spread
+                        .shard_for(ahead.0)
+                        .prefetch_bucket(ahead.0, intent)
+                        .prefetch_lock();
                 }
                 step(&mut guard, hash, at as usize);
                 done += 1;
@@ -95,47 +95,46 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
 
     #[inline]
     #[track_caller]
-    pub(crate) fn read_in_batches<R>(
-        &self,
-        keys: &[K],
-        read: impl Fn(&Table<K, V>, u64, &K) -> Option<R>,
-    ) -> Vec<Option<R>> {
+    pub(crate) fn read_in_batches<R>(&self, keys: &[K], look: impl Fn(&V) -> R) -> Vec<Option<R>> {
         let mut results = Vec::with_capacity(keys.len());
-        let inside = self.enter_to_read();
-        let nested = inside.is_nested();
-        let lock = |hash| self.read_counted(hash, nested);
+        let mut entered = self.enter_to_read();
+        let hash_of = |key| self.hasher.hash_one(key);
+        let read = |table: &Table<K, V>, hash, key: &K| {
+            let found = table.find(hash, |stored| key == stored);
+            found.map(|(_, value)| look(value))
+        };
         let mut plan = Plan::default();
         for keys in keys.chunks(CHUNK) {
-            let hash_of = |key| self.hasher.hash_one(key);
-            let whole = self.unless_spread(
-                |shard| shard.read(&self.quiet, nested),
-                |guard| {
-                    results.extend(
-                        keys.iter()
-                            .map(|key| read(guard.table(), hash_of(key), key)),
-                    )
-                },
-            );
+            let whole = self.unless_spread(Posted::read, |guard| {
+                results.extend(
+                    keys.iter()
+                        .map(|key| read(guard.table(), hash_of(key), key)),
+                )
+            });
             let Err(spread) = whole else { continue };
-            if lock::expects_marks() {
-                // A marked read costs less than sorting would save.
+            if spread.mostly_admits_me() {
+                // A marked lookup costs less than sorting would save.
                 results.extend(looking_ahead(
                     keys,
                     |key| {
                         let hash = hash_of(key);
-                        spread.approach(hash, Intent::Read);
+                        spread.shard_for(hash).prefetch_bucket(hash, Intent::Read);
                         hash
                     },
-                    |key, hash| match spread.shard_for(hash).read_marked(&self.quiet) {
-                        Some(guard) => read(guard.table(), hash, key),
-                        None => self
-                            .read_table_counted(hash, nested, |table, hash| read(table, hash, key)),
+                    |key, hash| {
+                        self.look_up_entered(
+                            entered.outermost(),
+                            hash,
+                            |stored| key == stored,
+                            |_, value| look(value),
+                        )
                     },
                 ));
             } else {
                 let start = results.len();
                 results.resize_with(start + keys.len(), || None);
                 let steps = plan.make(keys.iter().map(hash_of), spread.count());
+                let lock = |hash| spread.shard_for(hash).read_to_look();
                 self.follow(steps, Intent::Read, lock, |guard, hash, at| {
                     results[start + at] = read(guard.table(), hash, &keys[at]);
                 });
@@ -161,6 +160,7 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
             );
             let lock = |hash| self.write_shard(hash);
             self.follow(steps, Intent::Write, lock, |guard, hash, at| {
+                self.grow(guard);
                 write(guard.table_mut(), &self.hasher, hash, &mut items[at])
             });
         }

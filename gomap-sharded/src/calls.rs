@@ -3,14 +3,14 @@
 use std::hash::{BuildHasher, Hash};
 use std::ops::ControlFlow;
 
-use gomap_core::shared::reentry::Inside;
 use gomap_core::shared::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use gomap_core::shared::sync::random;
-use gomap_core::shared::{Locked, Progress, Purpose, Table, holds};
+use gomap_core::shared::{Locked, Occupied, Progress, Purpose, Table, rehash};
 
-use crate::ShardedMap;
-use crate::shard::{ReadGuard, Several, Shard, WriteGuard};
+use crate::lock::{Access, Entered};
+use crate::shard::{Posted, ReadGuard, Several, WriteGuard};
 use crate::spread::Spread;
+use crate::{Equivalent, ShardedMap};
 
 /// Every index below `count`, once taken modulo it, from a random start.
 pub(crate) fn from_random_start(count: usize) -> std::ops::Range<usize> {
@@ -21,14 +21,14 @@ pub(crate) fn from_random_start(count: usize) -> std::ops::Range<usize> {
 impl<K, V, S> ShardedMap<K, V, S> {
     #[inline]
     #[track_caller]
-    pub(crate) fn enter_to_read(&self) -> Inside {
-        Inside::reading(&self.spread)
+    pub(crate) fn enter_to_read(&self) -> Entered {
+        Entered::new(self, Access::Read)
     }
 
     #[inline]
     #[track_caller]
-    pub(crate) fn enter_to_write(&self) -> Inside {
-        Inside::writing(&self.spread)
+    pub(crate) fn enter_to_write(&self) -> Entered {
+        Entered::new(self, Access::Write)
     }
 
     /// Runs a write of a whole table, and tells open ranges if it swept out NaNs.
@@ -74,7 +74,7 @@ impl<K, V, S> ShardedMap<K, V, S> {
         write: impl FnOnce(&mut Table<K, V>) -> G,
     ) {
         let inside = self.enter_to_write();
-        let _displaced = self.sweep(Shard::write(spread.at(index), &self.quiet).0, write);
+        let _displaced = self.sweep(spread.at(index).write(&self.quiet), write);
         drop(inside);
     }
 }
@@ -102,30 +102,71 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
     }
 
     #[inline]
-    fn read_key<Q: Hash + crate::Equivalent<K> + ?Sized, R>(
+    fn read_key<Q: Hash + Equivalent<K> + ?Sized, R>(
         &self,
         key: &Q,
         _: Purpose,
         look: impl FnOnce(&K, &V) -> R,
     ) -> Option<R> {
         let hash = self.hasher.hash_one(key);
-        let inside = self.enter_to_read();
-        self.read_table(hash, inside.is_nested(), |table, hash| {
-            table
-                .find(hash, |stored| key.equivalent(stored))
-                .map(|(key, value)| look(key, value))
-        })
+        self.look_up(Access::Read, hash, |stored| key.equivalent(stored), look)
     }
 
     #[inline]
     fn peek<R>(&self, key: &K, look: impl FnOnce(&V) -> R) -> Option<R> {
         let hash = self.hasher.hash_one(key);
+        self.look_up(
+            Access::Write,
+            hash,
+            |stored| key == stored,
+            |_, value| look(value),
+        )
+    }
+
+    #[inline]
+    fn write_present<Q: Hash + Equivalent<K> + ?Sized, R>(
+        &self,
+        key: &Q,
+        write: impl FnOnce(Occupied<'_, K, V>) -> Option<R>,
+    ) -> Option<R> {
+        let hash = self.hasher.hash_one(key);
+        let mut entered = self.enter_to_write();
+        let is_key = |stored: &K| key.equivalent(stored);
+        // Where there are marks, a look costs far less than a write that finds nothing to do.
+        if let Some(lookout) = self.shard_for(hash).admit(entered.outermost(), &self.quiet) {
+            lookout.find(hash, is_key, || self.shard_for(hash))?;
+        }
+        let mut guard = self.write_shard(hash);
+        write(
+            guard
+                .table_mut()
+                .occupied(hash, is_key, rehash(&self.hasher))?,
+        )
+    }
+
+    #[inline]
+    fn upsert<T, R>(
+        &self,
+        key: K,
+        input: T,
+        make: impl FnOnce(T) -> V,
+        present: impl FnOnce(&mut V, K, T) -> R,
+    ) -> Option<R> {
+        let hash = self.hasher.hash_one(&key);
         let _inside = self.enter_to_write();
-        self.read_table(hash, false, |table, hash| {
-            table
-                .find(hash, |stored| key == stored)
-                .map(|(_, value)| look(value))
-        })
+        let mut claim = self.claim_shard(hash, Table::<K, V>::UPSERT_INTENT);
+        if claim.can_append() && claim.table().find(hash, |stored| key == *stored).is_none() {
+            claim.append(hash, key, make(input));
+            return None;
+        }
+        let mut guard = self.own(claim);
+        let outcome =
+            (guard.table_mut()).upsert(hash, key, input, make, present, rehash(&self.hasher));
+        // A new key is no reason to go without marks.
+        if outcome.is_some() {
+            guard.ending_streak();
+        }
+        outcome
     }
 
     #[inline]
@@ -141,8 +182,8 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
     }
 
     fn read_all<R>(&self, _: Purpose, read: impl FnOnce(&[&Table<K, V>], &S) -> R) -> R {
-        let inside = self.enter_to_read();
-        let guards = self.read_several(inside.is_nested(), |count| (0..count).collect());
+        let _inside = self.enter_to_read();
+        let guards = self.read_several(|count| (0..count).collect());
         let tables: Several<_> = guards.iter().map(ReadGuard::table).collect();
         read(&tables, &self.hasher)
     }
@@ -152,18 +193,18 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
         _: Purpose,
         mut read: impl FnMut(&Table<K, V>) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
-        let inside = self.enter_to_read();
-        let lock = |shard| Shard::read(shard, &self.quiet, inside.is_nested());
+        let _inside = self.enter_to_read();
+        let lock = Posted::read;
         self.unless_spread(lock, |guard| read(guard.table()))
             .unwrap_or_else(|spread| {
                 from_random_start(spread.count())
-                    .try_for_each(|index| read(lock(spread.at(index % spread.count()).0).table()))
+                    .try_for_each(|index| read(lock(spread.at(index)).table()))
             })
     }
 
     fn write_each<G>(&self, mut write: impl FnMut(&mut Table<K, V>, &S) -> G) {
         let inside = self.enter_to_write();
-        let lock = |shard| Shard::write((shard, None), &self.quiet).0;
+        let lock = |shard| Posted::write(shard, &self.quiet);
         let outcome = self.unless_spread(lock, |guard| {
             self.sweep(guard, |table| write(table, &self.hasher))
         });
@@ -179,12 +220,14 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
     where
         V: PartialEq,
     {
-        let inside = self.enter_to_read();
-        other.iter_in_place().all(|entry| {
-            let hash = self.hasher.hash_one(entry.0);
-            self.read_table(hash, inside.is_nested(), |table, hash| {
-                holds(table, hash, entry)
-            })
+        other.iter_in_place().all(|(key, value)| {
+            let hash = self.hasher.hash_one(key);
+            self.look_up(
+                Access::Read,
+                hash,
+                |stored| key == stored,
+                |_, stored| stored == value,
+            ) == Some(true)
         })
     }
 
@@ -193,8 +236,8 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
         K: Clone,
     {
         let Progress { cursor, tables, .. } = progress;
-        let inside = self.enter_to_read();
-        let lock = |shard| Shard::read(shard, &self.quiet, inside.is_nested());
+        let _inside = self.enter_to_read();
+        let lock = Posted::read;
         // A map that has not spread is small. Taking all its keys at once means that a range never
         // has to find its place again among the new shards.
         let outcome = self.unless_spread(lock, |guard| {
@@ -204,7 +247,7 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
         outcome.unwrap_or_else(|spread| {
             let left = tables.get_or_insert_with(|| from_random_start(spread.count()));
             while left.start < left.end {
-                let guard = lock(spread.at(left.start % spread.count()).0);
+                let guard = lock(spread.at(left.start));
                 if cursor.refill(guard.table(), &self.hasher, self.sweeps(), item) {
                     return true;
                 }
@@ -230,11 +273,7 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
 
     #[inline]
     fn read_batch<R>(&self, keys: &[K], look: impl Fn(&V) -> R) -> Vec<Option<R>> {
-        self.read_in_batches(keys, |table, hash, key| {
-            table
-                .find(hash, |stored| key == stored)
-                .map(|(_, value)| look(value))
-        })
+        self.read_in_batches(keys, look)
     }
 
     #[inline]

@@ -58,7 +58,7 @@ pub use transaction::Transaction;
 use lock::Quiet;
 
 use route::SPREAD_LEN;
-use shard::Shard;
+use shard::{Shard, Signpost};
 use spread::Spread;
 
 /// Go's map in many shards, each behind its own lock. Most of its methods are those of
@@ -72,6 +72,7 @@ pub struct ShardedMap<K, V, S = RandomState> {
     quiet: Quiet,
     /// The only shard until the map spreads, and empty afterwards.
     first: Shard<K, V>,
+    first_signpost: Signpost,
     /// How often writers have lately met in `first`, whose lock guards it.
     contention: AtomicU32,
     /// Goes up as `replace_all` begins and ends, so it is odd meanwhile.
@@ -140,6 +141,7 @@ impl<K, V, S> ShardedMap<K, V, S> {
             spread: OnceBox::new(spread),
             hasher,
             quiet: Quiet::new(),
+            first_signpost: Signpost::to(&first),
             first: Shard::new(first),
             contention: AtomicU32::new(0),
             replacements: AtomicU32::new(0),

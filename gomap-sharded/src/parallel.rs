@@ -16,13 +16,13 @@ impl<K: Hash + Eq + Send + Sync, V: Send + Sync, S: BuildHasher + Clone + Sync>
     /// map and a writer is waiting for it.
     #[track_caller]
     fn shards_to_hand_out(&self) -> Option<&Spread<K, V>> {
-        let nested = self.enter_to_read().is_nested();
-        self.spread.get().filter(|_| !nested)
+        let _inside = self.enter_to_read();
+        self.spread.get().filter(|_| !crate::lock::is_nested())
     }
 
     fn visit_shard(&self, spread: &Spread<K, V>, index: usize, mut visit: impl FnMut(&K, &V)) {
-        let inside = self.enter_to_read();
-        let guard = spread.at(index).0.read(&self.quiet, inside.is_nested());
+        let _inside = self.enter_to_read();
+        let guard = spread.at(index).read();
         guard
             .table()
             .iter()
@@ -91,7 +91,7 @@ where
             return entries.into_par_iter().drive_unindexed(consumer);
         };
         let copy_shard = |index| {
-            let mut entries = Vec::with_capacity(spread.at(index).0.len());
+            let mut entries = Vec::with_capacity(spread.at(index).len());
             map.visit_shard(spread, index, |key, value| {
                 entries.push((key.clone(), value.clone()))
             });

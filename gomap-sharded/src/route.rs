@@ -7,10 +7,11 @@ use std::hash::{BuildHasher, Hash};
 
 use gomap_core::shared::sync::atomic::Ordering::{Relaxed, Release};
 use gomap_core::shared::sync::atomic::fence;
-use gomap_core::shared::{Intent, Table, rehash};
+use gomap_core::shared::{Intent, rehash};
 
 use crate::ShardedMap;
-use crate::shard::{Posted, ReadGuard, Several, Shard, WriteGuard};
+use crate::lock::{Access, Entered, Outermost};
+use crate::shard::{Claim, Posted, ReadGuard, Several, WriteGuard};
 use crate::spread::{Spread, spread_out};
 
 /// The entries past which a map spreads. Moving this many takes tens of microseconds.
@@ -26,61 +27,95 @@ const SPREAD_CONTENTION: u32 = if cfg!(loom) {
 };
 
 impl<K, V, S> ShardedMap<K, V, S> {
-    /// Runs `read` on the table for `hash`.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub(crate) fn first(&self) -> Posted<'_, K, V> {
+        // SAFETY: these two go only together, and with this map's `quiet`.
+        unsafe { Posted::new(&self.first, &self.first_signpost) }
+    }
+
+    /// The number of shards at present.
+    pub(crate) fn shards_now(&self) -> usize {
+        self.spread.get().map_or(1, Spread::count)
+    }
+
+    /// The shard for `hash`, unless the map spreads before the caller is in it.
+    #[inline(always)]
+    pub(crate) fn shard_for(&self, hash: u64) -> Posted<'_, K, V> {
+        match self.spread.get() {
+            Some(spread) => spread.shard_for(hash),
+            None => self.first(),
+        }
+    }
+
+    /// Shows `look` the entry with this hash whose key passes `is_key`.
     ///
-    /// In a large map a core waits on memory, and overlaps as many calls as it can hold the
-    /// instructions of. So the usual case is kept short, and the rest out of line.
+    /// In a large map a core waits on memory, and overlaps as many calls as it has registers for.
+    /// So each instruction that writes one counts here.
     #[inline(always)]
-    pub(crate) fn read_table<R>(
+    #[track_caller]
+    pub(crate) fn look_up<R>(
         &self,
+        access: Access,
         hash: u64,
-        nested: bool,
-        read: impl FnOnce(&Table<K, V>, u64) -> R,
-    ) -> R {
-        match self.read_marked(hash) {
-            Some(guard) => read(guard.table(), hash),
-            None => self.read_table_counted(hash, nested, read),
+        is_key: impl FnMut(&K) -> bool,
+        look: impl FnOnce(&K, &V) -> R,
+    ) -> Option<R> {
+        match Outermost::enter(self, access) {
+            Some(mut outermost) => self.look_up_entered(Some(&mut outermost), hash, is_key, look),
+            None => self.look_up_inner(access, hash, is_key, look),
         }
     }
 
+    #[cold]
     #[inline(never)]
-    pub(crate) fn read_table_counted<R>(
+    #[track_caller]
+    fn look_up_inner<R>(
         &self,
+        access: Access,
         hash: u64,
-        nested: bool,
-        read: impl FnOnce(&Table<K, V>, u64) -> R,
-    ) -> R {
-        read(self.read_counted(hash, nested).table(), hash)
+        is_key: impl FnMut(&K) -> bool,
+        look: impl FnOnce(&K, &V) -> R,
+    ) -> Option<R> {
+        let _entered = Entered::new(self, access);
+        self.look_up_entered(None, hash, is_key, look)
     }
 
     #[inline(always)]
-    pub(crate) fn read_marked(&self, hash: u64) -> Option<ReadGuard<'_, K, V>> {
-        if !crate::lock::expects_marks() {
-            return None;
+    pub(crate) fn look_up_entered<R>(
+        &self,
+        outermost: Option<&mut Outermost>,
+        hash: u64,
+        is_key: impl FnMut(&K) -> bool,
+        look: impl FnOnce(&K, &V) -> R,
+    ) -> Option<R> {
+        let look = |(key, value): (&K, &V)| look(key, value);
+        let spread = self.spread.get();
+        let shard = || spread.map_or_else(|| self.first(), |spread| spread.shard_for(hash));
+        // Once a map has spread, its first shard has no marks.
+        if let Some(lookout) = shard().admit(outermost, &self.quiet) {
+            return lookout.find(hash, is_key, shard).map(look);
         }
-        let Some(spread) = self.spread.get() else {
-            return self
-                .first
-                .read_marked(&self.quiet)
-                .filter(|_| self.spread.get().is_none());
+        let guard = match spread {
+            Some(spread) => spread
+                .shard_for(hash)
+                .prefetch_bucket(hash, Intent::Read)
+                .read_to_look(),
+            None => self.read_first(hash),
         };
-        spread
-            .approach(hash, Intent::Read)
-            .0
-            .read_marked(&self.quiet)
+        guard.table().find(hash, is_key).map(look)
     }
 
-    #[inline(always)]
-    pub(crate) fn read_counted(&self, hash: u64, nested: bool) -> ReadGuard<'_, K, V> {
-        loop {
-            if let Some(spread) = self.spread.get() {
-                return spread.approach(hash, Intent::Read).0.read_counted(nested);
-            }
-            let guard = self.first.read_counted(nested);
-            if self.spread.get().is_none() {
-                return guard;
-            }
-        }
+    /// Locks the only shard for a lookup, or the one for `hash` if the map has just spread.
+    #[inline(never)]
+    fn read_first(&self, hash: u64) -> ReadGuard<'_, K, V> {
+        let guard = self.first().read();
+        let Some(spread) = self.spread.get() else {
+            self.first().count_lookup(&guard);
+            return guard;
+        };
+        drop(guard);
+        spread.shard_for(hash).read()
     }
 
     /// Locks the shards that `choose` lists, in rising order, or else the only one.
@@ -97,7 +132,7 @@ impl<K, V, S> ShardedMap<K, V, S> {
                     .collect();
                 return lock(&shards);
             }
-            let guards = lock(&[(&self.first, None)]);
+            let guards = lock(&[self.first()]);
             if self.spread.get().is_none() {
                 return guards;
             }
@@ -108,12 +143,9 @@ impl<K, V, S> ShardedMap<K, V, S> {
     /// spread has one guard, and `choose` is not called.
     pub(crate) fn read_several(
         &self,
-        nested: bool,
         choose: impl FnOnce(usize) -> Several<usize>,
     ) -> Several<ReadGuard<'_, K, V>> {
-        self.lock_several(choose, |shards| {
-            Shard::read_all(shards, &self.quiet, nested)
-        })
+        self.lock_several(choose, Posted::read_all)
     }
 
     /// Like [`read_several`](Self::read_several), for writing.
@@ -121,67 +153,100 @@ impl<K, V, S> ShardedMap<K, V, S> {
         &self,
         choose: impl FnOnce(usize) -> Several<usize>,
     ) -> Several<WriteGuard<'_, K, V>> {
-        self.lock_several(choose, |shards| Shard::write_all(shards, &self.quiet))
+        self.lock_several(choose, |shards| Posted::write_all(shards, &self.quiet))
     }
 
     /// Runs `whole` on the only shard, locked by `lock`. If the map has spread, returns the shards.
     pub(crate) fn unless_spread<'a, G, R>(
         &'a self,
-        lock: impl FnOnce(&'a Shard<K, V>) -> G,
+        lock: impl FnOnce(Posted<'a, K, V>) -> G,
         whole: impl FnOnce(G) -> R,
     ) -> Result<R, &'a Spread<K, V>> {
         if let Some(spread) = self.spread.get() {
             return Err(spread);
         }
-        let guard = lock(&self.first);
+        let guard = lock(self.first());
         self.spread.get().map_or_else(|| Ok(whole(guard)), Err)
     }
 }
 
 impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
+    /// Claims the shard for `hash`.
     #[inline(always)]
-    pub(crate) fn write_shard(&self, hash: u64) -> WriteGuard<'_, K, V> {
-        loop {
-            let spread = self.spread.get();
-            let shard = spread.map_or((&self.first, None), |spread| {
-                spread.approach(hash, Intent::Write)
-            });
-            let (mut guard, contended) = Shard::write(shard, &self.quiet);
-            if spread.is_some() || self.stays_whole(guard.table_mut(), contended) {
-                guard.table_mut().grow_briskly(rehash(&self.hasher));
-                return guard;
+    pub(crate) fn claim_shard(&self, hash: u64, intent: Intent) -> Claim<'_, K, V> {
+        match self.spread.get() {
+            Some(spread) => {
+                spread
+                    .shard_for(hash)
+                    .prefetch_bucket(hash, intent)
+                    .claim()
+                    .0
             }
+            None => self.claim_first(hash),
         }
     }
 
+    /// Claims the only shard, or the one for `hash` if the map spreads.
+    #[inline(never)]
+    fn claim_first(&self, hash: u64) -> Claim<'_, K, V> {
+        (self.write_whole()).map_or_else(|| self.shard_for(hash).claim().0, WriteGuard::into_claim)
+    }
+
+    /// Makes a claim into the only access, and does its share of the shard's growth.
+    #[inline(always)]
+    pub(crate) fn own<'a>(&self, claim: Claim<'a, K, V>) -> WriteGuard<'a, K, V> {
+        let (mut guard, _) = claim.evict(&self.quiet);
+        self.grow(&mut guard);
+        guard
+    }
+
+    /// Prepares for a write of one key.
+    #[inline(always)]
+    pub(crate) fn grow(&self, guard: &mut WriteGuard<'_, K, V>) {
+        if guard.table().wants_brisk_step() {
+            guard.may_move();
+            guard.table_mut().take_brisk_step(rehash(&self.hasher));
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn write_shard(&self, hash: u64) -> WriteGuard<'_, K, V> {
+        self.own(self.claim_shard(hash, Intent::Write))
+            .ending_streak()
+    }
+
     /// Locks the only shard, unless the map has spread or is due to.
+    #[inline(always)]
     pub(crate) fn write_whole(&self) -> Option<WriteGuard<'_, K, V>> {
-        let (mut guard, contended) = self
-            .spread
-            .get()
-            .is_none()
-            .then(|| Shard::write((&self.first, None), &self.quiet))?;
-        self.stays_whole(guard.table_mut(), contended)
-            .then_some(guard)
+        if self.spread.get().is_some() {
+            return None;
+        }
+        let (claim, met) = self.first().claim();
+        let (first, met_marked) = claim.evict(&self.quiet);
+        let contended = met || met_marked;
+        let calm =
+            !contended && self.contention.load(Relaxed) == 0 && first.table().len() < SPREAD_LEN;
+        match self.spread.get() {
+            None if calm => Some(first),
+            None => self.weigh_spreading(first, contended),
+            Some(_) => None,
+        }
     }
 
     /// Spreads the map if it has not.
     pub(crate) fn spread_now(&self) {
-        if let Some(mut first) = self.write_whole() {
-            self.spread_from(first.table_mut());
+        if let Some(first) = self.write_whole() {
+            self.spread_from(first);
         }
     }
 
-    /// Given the first shard's table, locked, tells whether it is still the whole map. It spreads
-    /// the map if that is due.
-    #[inline(always)]
-    fn stays_whole(&self, first: &mut Table<K, V>, contended: bool) -> bool {
-        let calm = !contended && self.contention.load(Relaxed) == 0 && first.len() < SPREAD_LEN;
-        self.spread.get().is_none() && (calm || self.weigh_spreading(first, contended))
-    }
-
+    /// Spreads the map if that is due, and otherwise gives its only shard back.
     #[cold]
-    fn weigh_spreading(&self, first: &mut Table<K, V>, contended: bool) -> bool {
+    fn weigh_spreading<'a>(
+        &self,
+        first: WriteGuard<'a, K, V>,
+        contended: bool,
+    ) -> Option<WriteGuard<'a, K, V>> {
         let contention = self.contention.load(Relaxed);
         let contention = if contended {
             contention.saturating_add(COLLISION)
@@ -189,17 +254,22 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
             contention.saturating_sub(1)
         };
         self.contention.store(contention, Relaxed);
-        let due = first.len() >= SPREAD_LEN || contention >= SPREAD_CONTENTION && first.len() > 1;
-        if due {
-            self.spread_from(first);
+        let len = first.table().len();
+        if len < SPREAD_LEN && (contention < SPREAD_CONTENTION || len <= 1) {
+            return Some(first);
         }
-        !due
+        self.spread_from(first);
+        None
     }
 
     #[cold]
-    fn spread_from(&self, first: &mut Table<K, V>) {
-        self.spread
-            .fill(spread_out(first, &self.hasher, self.shard_count()));
+    fn spread_from(&self, mut first: WriteGuard<'_, K, V>) {
+        first.keep_marks();
+        self.spread.fill(spread_out(
+            first.table_mut(),
+            &self.hasher,
+            self.shard_count(),
+        ));
         // Whoever counts the emptied first shard must then find the spread.
         fence(Release);
     }

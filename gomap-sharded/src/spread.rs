@@ -2,7 +2,8 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use gomap_core::shared::{Intent, Place, Table, cores, rehash};
+use gomap_core::shared::sync::random;
+use gomap_core::shared::{Place, Table, cores, rehash};
 
 use crate::shard::{Posted, Shard, Signpost};
 
@@ -36,6 +37,8 @@ struct OwnLine<T>(T);
 pub(crate) struct Spread<K, V> {
     shards: Box<[OwnLine<Shard<K, V>>]>,
     signposts: Box<[Signpost]>,
+    /// One less than their number.
+    mask: usize,
 }
 
 impl<K, V> Spread<K, V> {
@@ -46,6 +49,7 @@ impl<K, V> Spread<K, V> {
         let (signposts, shards): (Vec<_>, Vec<_>) = posted.unzip();
         assert!(shards.len().is_power_of_two());
         Self {
+            mask: shards.len() - 1,
             shards: shards.into(),
             signposts: signposts.into(),
         }
@@ -61,18 +65,14 @@ impl<K, V> Spread<K, V> {
         self.shards.len()
     }
 
-    #[inline]
-    pub(crate) fn at(&self, index: usize) -> Posted<'_, K, V> {
-        (&self.shards[index].0, Some(&self.signposts[index]))
-    }
-
+    /// The shard at `index`, modulo their number.
     #[inline(always)]
     #[allow(unsafe_code)]
-    fn post_for(&self, hash: u64) -> (&Shard<K, V>, &Signpost) {
-        let index = index_among(self.count(), hash);
-        // SAFETY: both slices have `count` items, a power of two, and the index is masked by it.
+    pub(crate) fn at(&self, index: usize) -> Posted<'_, K, V> {
+        let index = index & self.mask;
+        // SAFETY: both slices have `mask + 1` items, which pair up by index and belong to one map.
         unsafe {
-            (
+            Posted::new(
                 &self.shards.get_unchecked(index).0,
                 self.signposts.get_unchecked(index),
             )
@@ -80,16 +80,17 @@ impl<K, V> Spread<K, V> {
     }
 
     #[inline(always)]
-    pub(crate) fn shard_for(&self, hash: u64) -> &Shard<K, V> {
-        self.post_for(hash).0
+    pub(crate) fn shard_for(&self, hash: u64) -> Posted<'_, K, V> {
+        self.at((hash >> SHARD_SHIFT) as usize)
     }
 
-    /// The shard for `hash`, with its bucket on the way to the cache while the caller locks it.
-    #[inline(always)]
-    pub(crate) fn approach(&self, hash: u64, intent: Intent) -> Posted<'_, K, V> {
-        let (shard, signpost) = self.post_for(hash);
-        signpost.hint().prefetch::<K, V>(hash, intent);
-        (shard, Some(signpost))
+    /// Whether this thread has marks in most shards, going by a few.
+    pub(crate) fn mostly_admits_me(&self) -> bool {
+        let start = random() as usize >> 1;
+        (start..start + 4)
+            .filter(|index| self.at(*index).admits_me())
+            .count()
+            > 2
     }
 
     pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard<K, V>> {

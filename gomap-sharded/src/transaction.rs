@@ -6,7 +6,7 @@ use gomap_core::shared::{self, Intent, Table, rehash};
 use gomap_core::{Entry, Equivalent, RandomState};
 
 use crate::ShardedMap;
-use crate::shard::{Several, WriteGuard};
+use crate::shard::{Posted, Several, WriteGuard};
 use crate::spread::index_among;
 
 /// The shards that some keys fall in.
@@ -71,7 +71,10 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     fn hash_and_approach<Q: Hash + ?Sized>(&self, key: &Q, intent: Intent) -> u64 {
         let hash = self.hasher.hash_one(key);
         if let Some(spread) = self.spread.get() {
-            spread.approach(hash, intent).0.prefetch(intent);
+            spread
+                .shard_for(hash)
+                .prefetch_bucket(hash, intent)
+                .prefetch_lock();
         }
         hash
     }
@@ -119,8 +122,12 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         } = &mut transaction;
         // This way a map that only transactions write spreads out too.
         match self.write_whole() {
-            Some(only) => guards.push(only),
+            Some(only) => guards.push(only.ending_streak()),
             None => *guards = self.write_several(|count| footprint.narrow(count, named)),
+        }
+        for guard in guards {
+            guard.may_move();
+            self.grow(guard);
         }
         change(&mut transaction)
     }
@@ -140,17 +147,12 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
             keys.iter()
                 .map(|key| self.hash_and_approach(key, Intent::Read)),
         );
-        let inside = self.enter_to_read();
+        let _inside = self.enter_to_read();
         let mut footprint = Footprint::whole_map();
-        let nested = inside.is_nested();
+
         let guards = self
-            .unless_spread(
-                |only| only.read(&self.quiet, nested),
-                |only| several([only]),
-            )
-            .unwrap_or_else(|_| {
-                self.read_several(nested, |count| footprint.narrow(count, &hashes))
-            });
+            .unless_spread(Posted::read, |only| several([only]))
+            .unwrap_or_else(|_| self.read_several(|count| footprint.narrow(count, &hashes)));
         let find = |(&key, &hash): (&&Q, &u64)| {
             let table = guards[footprint.guard_for(hash)].table();
             table

@@ -89,7 +89,7 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> ShardedMap<K, V, S> {
 
     /// A table for each shard that the map has now.
     fn build_tables(&self, entries: Vec<(K, V)>) -> Vec<Table<K, V>> {
-        let count = self.spread.get().map_or(1, |spread| spread.count());
+        let count = self.shards_now();
         let hashes: Vec<u64> = entries
             .iter()
             .map(|(key, _)| self.hasher.hash_one(key))
@@ -113,7 +113,7 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> ShardedMap<K, V, S> {
         fence(Release);
         for (guard, table) in guards.iter_mut().zip(tables) {
             std::mem::swap(guard.table_mut(), table);
-            guard.publish();
+            guard.publish_len();
         }
         self.replacements.fetch_add(1, Release);
         self.sweeps.fetch_add(1, Relaxed);

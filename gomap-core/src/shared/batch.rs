@@ -30,7 +30,7 @@ pub fn pipeline<C: ?Sized>(
 pub fn looking_ahead<'a, K, R>(
     keys: &'a [K],
     start: impl Fn(&'a K) -> u64,
-    finish: impl Fn(&'a K, u64) -> R,
+    mut finish: impl FnMut(&'a K, u64) -> R,
 ) -> impl Iterator<Item = R> {
     let mut hashes = [0; LOOKAHEAD];
     for (hash, key) in hashes.iter_mut().zip(keys) {

@@ -4,8 +4,12 @@ use std::alloc::Layout;
 use std::hint::{cold_path, select_unpredictable};
 use std::marker::PhantomData;
 use std::ptr::NonNull;
+use std::sync::atomic::{
+    AtomicPtr, AtomicU64,
+    Ordering::{Release, SeqCst},
+};
 
-use super::hint::{Intent, prefetch_later_lines};
+use super::hint::{COMPACT, Intent, prefetch_later_lines, prefetch_to_write};
 use super::tophash::{Needle, Tophashes};
 
 /// Cells in a bucket.
@@ -85,12 +89,16 @@ impl<K, V> Bucket<K, V> {
         (Self::VALUES_AT + CELLS * Slot::<V>::LAYOUT.size()).next_multiple_of(align_of::<usize>());
     pub(super) const LAYOUT: Layout = {
         // The largest of three powers of two.
-        let aligns = align_of::<u64>() | Slot::<K>::LAYOUT.align() | Slot::<V>::LAYOUT.align();
+        let aligns =
+            align_of::<AtomicU64>() | Slot::<K>::LAYOUT.align() | Slot::<V>::LAYOUT.align();
         match Layout::from_size_align(Self::OVERFLOW_AT + size_of::<usize>(), 1 << aligns.ilog2()) {
             Ok(layout) => layout.pad_to_align(),
             Err(_) => panic!("the bucket is too large"),
         }
     };
+
+    /// Whether prefetching the bucket brings its values too.
+    pub(super) const IS_COMPACT: bool = Self::LAYOUT.size() <= COMPACT && !Slot::<V>::BOXED;
 
     #[inline]
     pub(super) const fn at(start: NonNull<u8>) -> Self {
@@ -98,16 +106,14 @@ impl<K, V> Bucket<K, V> {
     }
 
     /// What a table that has not allocated searches. Only its tophashes exist, and they end a search.
-    pub(super) const NONE: Self = Self::at(NonNull::from_ref(&Tophashes::EMPTY).cast());
+    pub(super) const NONE: Self = {
+        static NO_TOPHASHES: AtomicU64 = AtomicU64::new(Tophashes::EMPTY.0);
+        Self::at(NonNull::from_ref(&NO_TOPHASHES).cast())
+    };
 
     #[inline]
     pub(super) fn start(self) -> *mut u8 {
         self.0.as_ptr()
-    }
-
-    #[inline]
-    pub(super) fn address(self) -> usize {
-        self.0.addr().get()
     }
 
     /// The bucket `count` places on, which must lie in the same block or just past its end.
@@ -136,6 +142,13 @@ impl<K, V> Bucket<K, V> {
         unsafe { self.0.cast().write(tophashes.0) }
     }
 
+    /// Like [`set_tophashes`](Self::set_tophashes), beside a shared [`search`](Self::search).
+    #[inline]
+    pub(super) unsafe fn publish_tophashes(self, tophashes: Tophashes) {
+        // SAFETY: a live bucket starts with an aligned word, which others only load atomically.
+        unsafe { AtomicU64::from_ptr(self.start().cast()) }.store(tophashes.0, Release);
+    }
+
     #[inline]
     pub(super) unsafe fn overflow(self) -> Option<Self> {
         // SAFETY: the field is aligned, and null or a bucket of the same array.
@@ -150,30 +163,32 @@ impl<K, V> Bucket<K, V> {
 
     /// The overflow bucket, unless this one's `tophashes` say that no entry follows.
     #[inline]
-    pub(super) unsafe fn overflow_in_use(self, tophashes: Tophashes) -> Option<Self> {
+    pub(super) unsafe fn overflow_in_use<const SHARED: bool>(
+        self,
+        tophashes: Tophashes,
+    ) -> Option<Self> {
+        static NO_OVERFLOW: AtomicPtr<u8> = AtomicPtr::new(std::ptr::null_mut());
         // Half of all full buckets have no overflow, so one branch is mispredicted half as often
         // as two would be.
-        let field = self
-            .0
-            .as_ptr()
-            .wrapping_add(Self::OVERFLOW_AT)
-            .cast_const()
-            .cast();
-        let field: *const Option<NonNull<u8>> =
-            select_unpredictable(tophashes.ends_chain(), &None, field);
+        let field = self.start().wrapping_add(Self::OVERFLOW_AT).cast();
+        let field = select_unpredictable(tophashes.ends_chain(), NO_OVERFLOW.as_ptr(), field);
         // SAFETY: a bucket that does not end its chain is a whole one, whose field is aligned.
-        unsafe { field.read() }.map(Self::at)
+        let next = unsafe {
+            if SHARED {
+                AtomicPtr::from_ptr(field).load(SeqCst)
+            } else {
+                field.read()
+            }
+        };
+        NonNull::new(next).map(Self::at)
     }
 
+    /// It may overlap a shared [`search`](Self::search).
     #[inline]
     pub(super) unsafe fn set_overflow(self, next: Option<Self>) {
         // SAFETY: the field is aligned and in the bucket.
-        unsafe {
-            self.0
-                .add(Self::OVERFLOW_AT)
-                .cast()
-                .write(next.map(|next| next.0))
-        }
+        let field = unsafe { AtomicPtr::from_ptr(self.start().add(Self::OVERFLOW_AT).cast()) };
+        field.store(next.map_or(std::ptr::null_mut(), Self::start), Release);
     }
 
     /// This bucket and each overflow bucket after it. The array must outlive the iterator.
@@ -195,12 +210,23 @@ impl<K, V> Bucket<K, V> {
     /// Starts to load the bucket's keys and values, if they take only a few cache lines.
     #[inline]
     pub(super) fn prefetch(self, intent: Intent) {
-        prefetch_later_lines(self.address(), Self::LAYOUT.size(), intent);
+        prefetch_later_lines(self.start().addr(), Self::LAYOUT.size(), intent);
     }
 
     /// Searches the chain that starts here.
     #[inline]
     pub(super) unsafe fn find(
+        self,
+        hash: u64,
+        is_key: impl FnMut(&K) -> bool,
+    ) -> Option<Cell<K, V>> {
+        // SAFETY: the caller's promise.
+        unsafe { self.search::<false>(hash, is_key) }
+    }
+
+    /// Like [`find`](Self::find). If `SHARED`, another thread may be appending to the chain.
+    #[inline(always)]
+    pub(super) unsafe fn search<const SHARED: bool>(
         self,
         hash: u64,
         mut is_key: impl FnMut(&K) -> bool,
@@ -212,7 +238,11 @@ impl<K, V> Bucket<K, V> {
         // SAFETY: the chain is live, and a cell whose tophash matches is filled.
         unsafe {
             loop {
-                let tophashes = bucket.tophashes();
+                let tophashes = if SHARED {
+                    Tophashes(AtomicU64::from_ptr(bucket.start().cast()).load(SeqCst))
+                } else {
+                    bucket.tophashes()
+                };
                 let mut matches = tophashes.matching(needle);
                 while let Some(index) = matches.first() {
                     let cell = bucket.cell(index);
@@ -222,7 +252,7 @@ impl<K, V> Bucket<K, V> {
                     cold_path();
                     matches.next();
                 }
-                bucket = bucket.overflow_in_use(tophashes)?;
+                bucket = bucket.overflow_in_use::<SHARED>(tophashes)?;
                 cold_path();
             }
         }
@@ -274,6 +304,16 @@ impl<K, V> Cell<K, V> {
         unsafe { self.slots().1.get() }
     }
 
+    /// Starts to take a filled cell's value from other cores, unless it came with its bucket.
+    /// Reading it first would fetch it once to share, and again to own.
+    #[inline(always)]
+    pub(super) unsafe fn prefetch_value(self) {
+        if !Bucket::<K, V>::IS_COMPACT {
+            // SAFETY: the cell is filled.
+            prefetch_to_write(unsafe { self.value() });
+        }
+    }
+
     /// Borrows a filled cell, which nothing may write for `'a`.
     #[inline]
     pub(super) unsafe fn pair<'a>(self) -> (&'a K, &'a V) {
@@ -306,14 +346,23 @@ impl<K, V> Cell<K, V> {
         unsafe { self.tophash().write(top) }
     }
 
+    /// Puts an entry in an empty cell, and leaves its tophash to the caller.
+    #[inline]
+    pub(super) unsafe fn write(self, key: K, value: V) {
+        // SAFETY: the cell is live and empty.
+        unsafe {
+            let (key_slot, value_slot) = self.slots();
+            key_slot.write(key);
+            value_slot.write(value);
+        }
+    }
+
     /// Fills an empty cell.
     #[inline]
     pub(super) unsafe fn fill(self, top: u8, key: K, value: V) {
         // SAFETY: the cell is live and empty, and is marked only once it is whole.
         unsafe {
-            let (key_slot, value_slot) = self.slots();
-            key_slot.write(key);
-            value_slot.write(value);
+            self.write(key, value);
             self.set_tophash(top);
         }
     }

@@ -34,13 +34,12 @@ impl<K, V> Table<K, V> {
         self.noverflow >> self.b.min(15) != 0
     }
 
-    /// Prepares a write to one of many tables that threads share. Go's small steps of growth are
-    /// slow there, since each finds the last one's cache lines on another core.
+    /// Whether a write should [`take_brisk_step`](Self::take_brisk_step) first. If not, a write of
+    /// one key keeps the array.
     #[inline]
-    pub fn grow_briskly(&mut self, rehash: impl Fn(&K) -> u64) {
-        if self.count >= self.room || self.flags & (GROWING | DISMANTLING) != 0 || self.is_loose() {
-            self.take_brisk_step(rehash);
-        }
+    #[must_use]
+    pub fn wants_brisk_step(&self) -> bool {
+        self.count >= self.room || self.flags & (GROWING | DISMANTLING) != 0 || self.is_loose()
     }
 
     /// Whether there are more overflow buckets than the entries could need.
@@ -49,9 +48,11 @@ impl<K, V> Table<K, V> {
         usize::from(self.noverflow) * CELLS > self.count
     }
 
+    /// Prepares a write to one of many tables that threads share. Go's small steps of growth are
+    /// slow there, since each finds the last one's cache lines on another core.
     #[cold]
     #[inline(never)]
-    fn take_brisk_step(&mut self, rehash: impl Fn(&K) -> u64) {
+    pub fn take_brisk_step(&mut self, rehash: impl Fn(&K) -> u64) {
         self.hurry_growth(BRISK_STEP, &rehash);
         if self.b > SMALL_B || self.flags & GROWING != 0 {
             return;

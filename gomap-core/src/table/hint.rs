@@ -3,6 +3,8 @@
 use super::{Bucket, Table};
 
 const LINE: usize = 64;
+/// The largest bucket that is prefetched whole.
+pub(super) const COMPACT: usize = 4 * LINE;
 
 /// What the caller will do with the memory that it prefetches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,8 +18,8 @@ pub enum Intent {
 /// Where a table's array was at some time. A stale hint only wastes a prefetch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hint {
-    /// The array's address.
-    pub address: usize,
+    /// The start of the array.
+    pub array: *mut u8,
     /// The hash bits that pick a bucket.
     pub mask: usize,
 }
@@ -28,7 +30,8 @@ impl Hint {
     pub fn prefetch<K, V>(self, hash: u64, intent: Intent) {
         let size = Bucket::<K, V>::LAYOUT.size();
         let bucket = self
-            .address
+            .array
+            .addr()
             .wrapping_add((hash as usize & self.mask).wrapping_mul(size));
         prefetch(bucket, intent);
         prefetch_later_lines(bucket, size, intent);
@@ -42,21 +45,41 @@ pub(super) fn prefetch_later_lines(bucket: usize, size: usize, intent: Intent) {
         prefetch_at::<LINE>(bucket, intent);
     }
     // Any cell is as likely as another, so a large bucket's later lines are a poor bet.
-    if (2 * LINE + 1..=4 * LINE).contains(&size) {
+    if (2 * LINE + 1..=COMPACT).contains(&size) {
         prefetch_at::<{ 2 * LINE }>(bucket, intent);
     }
-    if (3 * LINE + 1..=4 * LINE).contains(&size) {
+    if (3 * LINE + 1..=COMPACT).contains(&size) {
         prefetch_at::<{ 3 * LINE }>(bucket, intent);
     }
 }
 
+/// Starts to load the first few lines of `item`, to write them.
+#[inline(always)]
+pub(super) fn prefetch_to_write<T>(item: std::ptr::NonNull<T>) {
+    let size = size_of::<T>().min(2 * COMPACT);
+    for offset in (0..size)
+        .step_by(LINE)
+        .chain((size > align_of::<T>()).then(|| size - 1))
+    {
+        prefetch(item.addr().get() + offset, Intent::Write);
+    }
+}
+
 impl<K, V> Table<K, V> {
+    /// How to prefetch a bucket for a write that may only replace a value. Taking the bucket from
+    /// other cores is worth it only if the value comes too.
+    pub const UPSERT_INTENT: Intent = if Bucket::<K, V>::IS_COMPACT {
+        Intent::Write
+    } else {
+        Intent::Read
+    };
+
     /// Where the current array is.
     #[inline]
     #[must_use]
     pub fn hint(&self) -> Hint {
         Hint {
-            address: self.buckets.address(),
+            array: self.buckets.start(),
             mask: self.index_of(u64::MAX),
         }
     }

@@ -19,6 +19,7 @@
 //! - While growing, the chains that an old bucket will be evacuated to are empty until it is.
 //! - A mapped old array gives its buckets below `nevacuate` back to the OS. They are never read.
 
+mod append;
 mod array;
 mod batch;
 mod block;

@@ -54,11 +54,15 @@ impl<K, V> Table<K, V> {
         let head = self.head_for(hash);
         // SAFETY: the chain is live, or is `Bucket::NONE`.
         match unsafe { head.find(hash, is_key) } {
-            Some(cell) => Place::Occupied(Occupied {
-                table: self,
-                head,
-                cell,
-            }),
+            Some(cell) => {
+                // SAFETY: the cell is filled.
+                unsafe { cell.prefetch_value() };
+                Place::Occupied(Occupied {
+                    table: self,
+                    head,
+                    cell,
+                })
+            }
             None => Place::Vacant(Vacant {
                 table: self,
                 hash,
@@ -188,7 +192,7 @@ impl<K, V> Table<K, V> {
         // SAFETY: the chain is live, and the cell is unmarked as its entry is taken.
         unsafe {
             let mut tophashes = bucket.tophashes().with(cell.index, EMPTY_ONE);
-            let next = bucket.overflow_in_use(tophashes);
+            let next = bucket.overflow_in_use::<false>(tophashes);
             if next.is_none_or(|next| next.tophashes() == Tophashes::EMPTY) {
                 tophashes = tophashes.trimmed();
             }

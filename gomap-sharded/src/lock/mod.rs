@@ -10,15 +10,18 @@
 //!
 //! # Readers
 //!
-//! A reader shows itself in one of three places:
+//! A *counted* reader shows itself in the `seat`, which it takes with one swap and leaves with a
+//! plain store, or in the `crowd` if the seat is taken.
 //!
-//! - the `seat`, which it takes with one swap and leaves with a plain store;
-//! - the `crowd`, a count for when the seat is taken;
-//! - a [slot](slots) of its own, if its bit is in `marks`. That writes no shared cache line.
+//! Once the shard has seen a streak of lookups and no change to an entry, each of them earns its
+//! thread a [mark](marks), with which it passes the lock by. A writer that only adds a key can
+//! leave marked readers alone. Any other *evicts* them: it withdraws the marks, waits for their
+//! readers, and restores the marks as it unlocks. After checking a few hundred marks, writers keep
+//! them. So a writer pays only for threads that have read lately, and a shard that is often written
+//! has no marks at all.
 //!
-//! A reader gets its bit once the shard has seen a streak of reads with no write. Writers take all
-//! bits away again when they have checked a few hundred marks. So a writer pays only for threads that
-//! have read lately, and a shard that is often written has no marks at all.
+//! A mark is added only by a counted reader that has seen `FREE`. Every later writer waits for that
+//! reader, so the marks hold still for a writer that has seen no counted reader.
 //!
 //! # Fairness
 //!
@@ -26,12 +29,16 @@
 //! starve a writer. It then shows itself and stays while any `ACTIVE` writer finishes, so writers
 //! cannot starve it.
 
+mod caller;
+mod marks;
 mod park;
 mod quiet;
 mod slots;
 
-use gomap_core::shared::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering::*};
+pub(crate) use caller::{Access, Entered, Outermost, is_nested};
+use gomap_core::shared::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering::*};
 use gomap_core::shared::sync::random;
+pub(crate) use marks::{Admitted, Marks};
 use park::Parking;
 pub(crate) use quiet::Quiet;
 
@@ -39,91 +46,67 @@ const FREE: u8 = 0;
 /// A bit, which a writer that has a turn sets beside it.
 const ACTIVE: u8 = 1;
 
-/// The reads in a row that make a shard hand out marks. They pay off from about 25 reads a write,
-/// and this many in a row are rare well below that.
+/// The lookups in a row that make a shard hand out marks. They pay off from about 25 lookups a
+/// write, and this many in a row are rare well below that.
 const STREAK: u8 = if cfg!(loom) { 1 } else { 80 };
-/// How many marks writers check before they clear them.
+/// How many marks writers check before they keep them.
 const LEASE: u8 = if cfg!(loom) { 2 } else { 250 };
 
 #[derive(Default)]
 pub(crate) struct Lock {
     writer: AtomicU8,
     parking: Parking,
-    /// Without marks, the reads since the last write. With them, the marks that writers have checked.
-    tally: AtomicU8,
-    crowd: AtomicU32,
     seat: AtomicBool,
-    marks: AtomicU64,
+    /// The counted lookups since an entry last changed.
+    streak: AtomicU8,
+    /// How much of the lease has been used.
+    checked: AtomicU8,
+    /// Whether the present writer has more to do as it leaves than to unlock.
+    unsettled: AtomicBool,
+    /// The marks that the present writer has withdrawn.
+    withdrawn: AtomicU32,
+    crowd: AtomicU32,
 }
 
-/// Where a reader shows itself. It unlocks with this, on the same thread.
+/// Where a counted reader shows itself.
 #[derive(Clone, Copy)]
 #[must_use]
 pub(crate) enum Shown {
-    Slot,
     Seat,
     Crowd,
 }
 
-/// Whether this thread's recent reads have found their marks.
-#[inline]
-pub(crate) fn expects_marks() -> bool {
-    slots::expected().0.is_some()
-}
-
 impl Lock {
-    /// Locks for reading through this thread's slot, if it has a mark here and no writer is in.
-    #[inline(always)]
-    pub(crate) fn read_marked(&self, quiet: &Quiet) -> Option<Shown> {
-        let (slot, bit) = slots::expected();
-        // The slot is in use if this read is nested in another.
-        let slot = slot.filter(|slot| slot.load(Relaxed) == 0)?;
-        quiet.announce(slot, self.address());
-
-        // The mark is checked after `writer`. A writer that comes later finds the mark, and so the
-        // slot. One that came and went without finding it leaves none, and if another thread has
-        // set it since, this load acquires from that thread, which acquired from the writer.
-        if self.writer.load(SeqCst) == FREE && self.marks.load(SeqCst) & bit != 0 {
-            return Some(Shown::Slot);
-        }
-        self.unlock_read(Shown::Slot);
-        None
-    }
-
     /// Locks for reading. With `barge` it does not queue behind a pending writer, which a thread
     /// that holds another read lock of the map must not.
     #[inline(always)]
-    pub(crate) fn read_counted(&self, barge: bool) -> Shown {
-        let mut shown = self.show_reader();
-        if self.writer.load(SeqCst) != FREE {
-            shown = self.wait_to_read(shown, barge);
-        }
-        // Readers may lose each other's counts, which only lengthens the streak.
-        let streak = self.tally.load(Relaxed);
-        if self.marks.load(Relaxed) != 0 || streak >= STREAK {
-            self.mark();
+    pub(crate) fn read(&self, barge: impl FnOnce() -> bool) -> Shown {
+        let shown = self.show_reader();
+        if self.writer.load(SeqCst) == FREE {
+            shown
         } else {
-            self.tally.store(streak + 1, Relaxed);
-            slots::note_unmarked();
+            self.wait_to_read(shown, barge())
         }
-        shown
     }
 
     #[inline(always)]
     pub(crate) fn unlock_read(&self, shown: Shown) {
         match shown {
-            Shown::Slot => slots::leave(),
             Shown::Seat => self.seat.store(false, Release),
-            Shown::Crowd => drop(self.crowd.fetch_sub(1, Release)),
+            Shown::Crowd => {
+                std::hint::cold_path();
+                self.crowd.fetch_sub(1, Release);
+            }
         }
         self.parking.wake();
     }
 
-    #[inline]
+    #[inline(always)]
     fn show_reader(&self) -> Shown {
         if !self.seat.swap(true, SeqCst) {
             return Shown::Seat;
         }
+        std::hint::cold_path();
         // It cannot wrap: each reader counted here has a stack frame of its own.
         self.crowd.fetch_add(1, SeqCst);
         Shown::Crowd
@@ -153,34 +136,120 @@ impl Lock {
         }
     }
 
-    /// Called from the seat or the crowd. A writer checks those before `marks`, so it sees either
-    /// this reader or its mark.
-    #[inline(never)]
-    fn mark(&self) {
-        let bit = slots::claim();
-        if self.marks.load(Relaxed) & bit != bit && self.marks.fetch_or(bit, SeqCst) == 0 {
-            self.tally.store(0, Relaxed);
-        }
-    }
-
-    #[inline]
-    fn address(&self) -> usize {
-        std::ptr::from_ref(self).addr()
-    }
-
-    /// Locks for writing, and tells whether it met another thread.
+    /// Counts a lookup by a counted reader, and tells whether it has earned a mark.
     #[inline(always)]
-    pub(crate) fn write(&self, quiet: &Quiet) -> bool {
-        let claimed = self
-            .writer
-            .compare_exchange(FREE, ACTIVE, SeqCst, Relaxed)
-            .is_ok();
-        if claimed && !self.has_counted_readers() && self.marks.load(SeqCst) == 0 {
-            self.tally.store(0, Relaxed);
-            false
-        } else {
-            self.write_slowly(quiet, claimed)
+    pub(crate) fn extend_streak(&self) -> bool {
+        // Readers may lose each other's counts, which only lengthens the streak.
+        let streak = self.streak.load(Relaxed);
+        if streak < STREAK {
+            self.streak.store(streak + 1, Relaxed);
         }
+        streak >= STREAK
+    }
+
+    /// Notes a write that marked readers could not have overlapped.
+    #[inline(always)]
+    pub(crate) fn end_streak(&self) {
+        self.streak.store(0, Relaxed);
+    }
+
+    /// Gives a mark to this thread, which is a counted reader, unless a writer is waiting.
+    pub(crate) fn grant(&self, marks: &Marks) {
+        if self.writer.load(SeqCst) == FREE {
+            marks.add_mine();
+        }
+    }
+
+    /// Locks out writers and counted readers, and tells whether it met any.
+    #[inline(always)]
+    pub(crate) fn claim(&self) -> bool {
+        let took = self.try_take(ACTIVE);
+        let met = !took || self.has_counted_readers();
+        if met {
+            self.claim_slowly(took);
+        }
+        met
+    }
+
+    #[cold]
+    fn claim_slowly(&self, took: bool) {
+        if !took {
+            self.parking.give_way();
+            self.take(ACTIVE);
+        }
+        activate(
+            &[self],
+            None,
+            |_| self.has_counted_readers(),
+            |_| self.wait_for_counted_readers(),
+        );
+    }
+
+    /// Locks out marked readers too, and tells whether it met any.
+    #[inline(never)]
+    pub(crate) fn evict(&self, marks: &Marks, quiet: &Quiet) -> bool {
+        activate(
+            &[self],
+            None,
+            |_| self.has_readers(marks, quiet),
+            |_| self.wait_for_readers(marks, quiet),
+        )
+    }
+
+    /// Locks everyone out of all of `locks` at one moment. Every caller lists them in one order.
+    pub(crate) fn write_all<'a>(
+        locks: &[&Self],
+        marks: impl Fn(usize) -> &'a Marks,
+        quiet: &Quiet,
+    ) {
+        let turn = pending_turn();
+        for lock in locks {
+            lock.take(turn);
+        }
+        set_writers(locks, turn | ACTIVE);
+        activate(
+            locks,
+            Some(turn),
+            |at| locks[at].has_readers(marks(at), quiet),
+            |at| locks[at].wait_for_readers(marks(at), quiet),
+        );
+    }
+
+    /// Has the writer [`settle`](Self::settle) before it unlocks.
+    #[inline(always)]
+    pub(crate) fn unsettle(&self) {
+        self.unsettled.store(true, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_unsettled(&self) -> bool {
+        self.unsettled.load(Relaxed)
+    }
+
+    /// Gives back any marks that the writer withdrew, unless their lease is up.
+    #[inline]
+    pub(crate) fn settle(&self, marks: &Marks) {
+        self.unsettled.store(false, Relaxed);
+        let withdrawn = self.withdrawn.load(Relaxed);
+        if withdrawn == 0 {
+            return;
+        }
+        let checked = (self.checked.load(Relaxed)).saturating_add(slots::cost_of(withdrawn));
+        if checked < LEASE {
+            self.withdrawn.store(0, Relaxed);
+            self.checked.store(checked, Relaxed);
+            self.streak.store(STREAK, Relaxed);
+            marks.restore(withdrawn);
+        } else {
+            self.keep_marks();
+        }
+    }
+
+    /// Makes the writer keep the marks that it withdrew.
+    pub(crate) fn keep_marks(&self) {
+        self.withdrawn.store(0, Relaxed);
+        self.checked.store(0, Relaxed);
+        self.end_streak();
     }
 
     #[inline(always)]
@@ -189,80 +258,65 @@ impl Lock {
         self.parking.wake();
     }
 
-    #[cold]
-    fn write_slowly(&self, quiet: &Quiet, claimed: bool) -> bool {
-        if !claimed {
-            self.parking.give_way();
-            self.claim(ACTIVE);
-        }
-        let met_readers = activate(&[self], None, quiet);
-        met_readers || !claimed
-    }
-
-    /// Locks all of `locks` for writing at one moment. Every caller lists them in the same order.
-    pub(crate) fn write_all(locks: &[&Self], quiet: &Quiet) {
-        let turn = pending_turn();
-        for lock in locks {
-            lock.claim(turn);
-        }
-        set_writers(locks, turn | ACTIVE);
-        activate(locks, Some(turn), quiet);
+    #[inline(always)]
+    fn try_take(&self, state: u8) -> bool {
+        (self.writer.compare_exchange(FREE, state, SeqCst, Relaxed)).is_ok()
     }
 
     /// Takes `writer` from other writers.
-    fn claim(&self, state: u8) {
-        while self
-            .writer
-            .compare_exchange(FREE, state, SeqCst, Relaxed)
-            .is_err()
-        {
+    fn take(&self, state: u8) {
+        while !self.try_take(state) {
             self.parking
                 .wait_until(|| self.writer.load(Relaxed) == FREE);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_counted_readers(&self) -> bool {
         self.seat.load(SeqCst) || self.crowd.load(SeqCst) != 0
     }
 
-    /// Counts a write against the marks' lease. The lock is `ACTIVE`, with no reader in it.
-    fn charge_marks(&self) {
-        let checked = self.marks.load(Relaxed).count_ones() as u8;
-        let tally = self.tally.load(Relaxed).saturating_add(checked);
-        if checked == 0 || tally >= LEASE {
-            self.marks.store(0, Relaxed);
-            self.tally.store(0, Relaxed);
-        } else {
-            self.tally.store(tally, Relaxed);
-        }
+    fn wait_for_counted_readers(&self) {
+        self.parking.wait_until(|| !self.has_counted_readers());
     }
 
-    fn has_readers(&self, quiet: &Quiet) -> bool {
-        self.has_counted_readers()
-            || match self.marks.load(SeqCst) {
-                0 => false,
-                marks => {
-                    quiet.end();
-                    slots::any_holds(marks, self.address())
-                }
-            }
+    #[inline]
+    fn has_readers(&self, marks: &Marks, quiet: &Quiet) -> bool {
+        self.has_counted_readers() || marks.has_readers(self.withdraw(marks, quiet))
+    }
+
+    fn wait_for_readers(&self, marks: &Marks, quiet: &Quiet) {
+        self.wait_for_counted_readers();
+        marks.wait_for_readers(self.withdraw(marks, quiet));
+    }
+
+    /// The marks that this writer has withdrawn, now or before. It has seen no counted reader.
+    #[inline]
+    fn withdraw(&self, marks: &Marks, quiet: &Quiet) -> u32 {
+        let withdrawn = self.withdrawn.load(Relaxed) | marks.withdraw(quiet);
+        self.withdrawn.store(withdrawn, Relaxed);
+        self.unsettle();
+        withdrawn
     }
 }
 
 /// Given locks that are `ACTIVE`, returns once they are so with no reader in any. Tells whether it
-/// took a turn.
-fn activate(locks: &[&Lock], mut turn: Option<u8>, quiet: &Quiet) -> bool {
-    while locks.iter().any(|lock| lock.has_readers(quiet)) {
+/// took a turn. The closures take an index into `locks`.
+#[inline]
+fn activate(
+    locks: &[&Lock],
+    mut turn: Option<u8>,
+    has_readers: impl Fn(usize) -> bool,
+    wait_for_readers: impl Fn(usize),
+) -> bool {
+    while (0..locks.len()).any(&has_readers) {
+        std::hint::cold_path();
         let turn = *turn.get_or_insert_with(pending_turn);
         set_writers(locks, turn);
         locks.iter().for_each(|lock| lock.parking.wake());
-        for lock in locks {
-            lock.parking.wait_until(|| !lock.has_readers(quiet));
-        }
+        (0..locks.len()).for_each(&wait_for_readers);
         set_writers(locks, turn | ACTIVE);
     }
-    locks.iter().for_each(|lock| lock.charge_marks());
     turn.is_some()
 }
 

@@ -99,6 +99,12 @@ impl Parking {
 #[cfg(not(loom))]
 #[allow(unsafe_code)]
 impl Parking {
+    pub(super) const fn new() -> Self {
+        Self {
+            parked: AtomicU8::new(0),
+        }
+    }
+
     /// Sleeps unless there has been a wake since `count`. Returns false if it timed out.
     fn sleep(&self, count: u8, timeouts: u32) -> bool {
         use parking_lot_core::{DEFAULT_PARK_TOKEN, ParkResult, park};
@@ -133,6 +139,10 @@ impl Parking {
 /// The same two steps on loom's condition variable, as loom has no parking_lot.
 #[cfg(loom)]
 impl Parking {
+    pub(super) fn new() -> Self {
+        Self::default()
+    }
+
     fn sleep(&self, count: u8, _timeouts: u32) -> bool {
         let queue = self.lot.0.lock().unwrap();
         if self.parked.load(Relaxed) == count {

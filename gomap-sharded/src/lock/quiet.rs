@@ -1,13 +1,13 @@
 //! Reads with no atomic operation at all, in a map that nobody is writing.
 //!
-//! A reader's store to its slot must be visible before it looks at the lock, which takes a fence
+//! A reader's store to its slot must be visible before it looks at its mark, which takes a fence
 //! that costs more than the lookup. In a *quiet* map readers leave the fence out, and the first
 //! writer that has slots to check makes every thread of the process run one, with Linux's
 //! `membarrier`. That is slow, and slower with more cores, so the process as a whole lets a map
 //! turn quiet only once in a hundred times what the last barrier took.
 //!
-//! A reader stores to its slot, loads `state`, and then loads the lock. A writer stores to the
-//! lock, loads `state`, and then loads the slots. If the reader saw `QUIET`:
+//! A reader stores to its slot, loads `state`, and then loads the marks. A writer stores to the
+//! marks, loads `state`, and then loads the slots. If the reader saw `QUIET`:
 //!
 //! - and the writer saw an earlier `FENCED`, the writer's store comes before both loads of `state`
 //!   in the sequentially consistent order, so the reader sees it;
@@ -15,10 +15,8 @@
 //!   The reader's load came before that barrier reached it, so its store did too, and the writer
 //!   sees it.
 
-use std::sync::atomic::compiler_fence;
-
 use std::sync::LazyLock;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, compiler_fence};
 use std::time::Instant;
 
 use gomap_core::shared::sync::atomic::{AtomicU8, AtomicUsize, Ordering::*};
@@ -28,8 +26,8 @@ const FENCED: u8 = 0;
 const QUIET: u8 = 1;
 const ENDING: u8 = 2;
 
-/// The fenced reads that a thread makes between attempts to turn a map quiet.
-const PATIENCE: u32 = if cfg!(loom) { 1 } else { 4096 };
+/// A thread tries to turn a map quiet each time that its count wraps: once in 4,096 fenced reads.
+const FENCED_STEP: u32 = if cfg!(loom) { 0 } else { 1 << 20 };
 
 pub(crate) struct Quiet {
     state: AtomicU8,
@@ -48,17 +46,20 @@ impl Quiet {
         }
     }
 
-    /// Shows a reader of the lock at `address` in `slot`, ahead of the caller's next loads.
+    /// Shows a reader of the shard at `address` in `slot`, ahead of the caller's next loads.
     #[inline(always)]
     pub(super) fn announce(&self, slot: &AtomicUsize, address: usize) {
-        let unfenced = self.state.load(Relaxed) == QUIET && {
-            slot.store(address, Release);
-            barrier::light();
-            self.state.load(SeqCst) == QUIET
-        };
-        if !unfenced {
+        slot.store(address, Release);
+        barrier::light();
+        if self.state.load(SeqCst) != QUIET {
             slot.swap(address, SeqCst);
-            if super::slots::note_fenced().is_multiple_of(PATIENCE) {
+            let is_due = super::caller::with(|caller| {
+                caller
+                    .fenced
+                    .set(caller.fenced.get().wrapping_add(FENCED_STEP));
+                caller.fenced.get() == 0
+            });
+            if is_due {
                 self.try_to_begin();
             }
         }
@@ -72,7 +73,7 @@ impl Quiet {
         }
     }
 
-    /// Makes sure that the slots show every reader that could have missed the caller's lock.
+    /// Makes sure that the slots show every reader that could have missed the withdrawal of its mark.
     #[inline]
     pub(super) fn end(&self) {
         // loom lacks the single order that puts this load before a later turn to `QUIET`.

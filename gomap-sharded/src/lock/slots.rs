@@ -1,4 +1,4 @@
-//! A cache line for each reading thread, where it shows which lock it is reading under.
+//! A cache line for each reading thread, where it shows which shard it is in.
 //!
 //! The slots serve all maps. A thread keeps its slot until it exits. One that finds none left reads
 //! through each lock's seat and crowd instead.
@@ -9,50 +9,43 @@ use crossbeam_utils::CachePadded;
 use gomap_core::shared::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 use gomap_core::shared::sync::thread_local;
 
-/// Slots whose indexes agree modulo this share a bit of a lock's marks.
-const MARK_BITS: usize = if cfg!(loom) { 2 } else { u64::BITS as usize };
+use super::caller;
+use super::park::Parking;
+
 const COUNT: usize = if cfg!(loom) { 4 } else { 256 };
+/// This many slots have a bit of a shard's marks each. The rest share as many bits again.
+const SOLE: usize = if cfg!(loom) { 1 } else { 16 };
+const SOLE_BITS: u32 = (1 << SOLE) - 1;
 
-/// The reads in a row that make a thread expect more of the same.
-const SETTLED: u32 = if cfg!(loom) { 0 } else { 3 };
-
-struct Slot {
-    /// The address of a lock, or 0.
-    reading: AtomicUsize,
+pub(super) struct Slot {
+    /// The address of a shard's marks, or 0.
+    pub(super) reading: AtomicUsize,
+    /// Where writers wait for `reading` to change.
+    pub(super) parking: Parking,
     owned: AtomicBool,
 }
 
+macro_rules! free_slot {
+    () => {
+        CachePadded::new(Slot {
+            reading: AtomicUsize::new(0),
+            parking: Parking::new(),
+            owned: AtomicBool::new(false),
+        })
+    };
+}
+
 #[cfg(not(loom))]
-static SLOTS: [CachePadded<Slot>; COUNT] = [const {
-    CachePadded::new(Slot {
-        reading: AtomicUsize::new(0),
-        owned: AtomicBool::new(false),
-    })
-}; COUNT];
+static SLOTS: [CachePadded<Slot>; COUNT] = [const { free_slot!() }; COUNT];
 
 #[cfg(loom)]
 loom::lazy_static! {
-    static ref SLOTS: [CachePadded<Slot>; COUNT] = std::array::from_fn(|_| {
-        CachePadded::new(Slot { reading: AtomicUsize::new(0), owned: AtomicBool::new(false) })
-    });
+    static ref SLOTS: [CachePadded<Slot>; COUNT] = std::array::from_fn(|_| free_slot!());
 }
 
 thread_local! {
-    static MINE: Reader = const { Reader { expected: Cell::new(None), slot: Cell::new(None), bit: Cell::new(0), run: Cell::new(0) } };
-    /// Kept apart from `MINE`, as a local with a destructor is slower to reach.
-    static LEASE: Lease = const { Lease { slot: Cell::new(None), wait: Cell::new(0) } };
-}
-
-/// What a thread knows of its own reads.
-struct Reader {
-    /// Its slot, while it expects to find its mark. Looking for a mark that is not there fetches the
-    /// lock's cache line twice, once to read and once to write.
-    expected: Cell<Option<&'static AtomicUsize>>,
-    slot: Cell<Option<&'static AtomicUsize>>,
-    /// Its bit in a lock's marks, or 0 without a slot.
-    bit: Cell<u64>,
-    /// Its reads since it last met a shard with no marks.
-    run: Cell<u32>,
+    /// Kept apart from the [`caller`], as a local with a destructor is slower to reach.
+static LEASE: Lease = const { Lease { slot: Cell::new(None), wait: Cell::new(0) } };
 }
 
 struct Lease {
@@ -66,67 +59,10 @@ struct Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         if let Some(slot) = self.slot.get() {
-            MINE.with(|mine| mine.own(None, 0));
+            own(None, 0);
             slot.owned.store(false, Release);
         }
     }
-}
-
-impl Reader {
-    fn own(&self, slot: Option<&'static AtomicUsize>, bit: u64) {
-        self.expected.set(None);
-        self.slot.set(slot);
-        self.bit.set(bit);
-    }
-}
-
-/// This thread's slot, if it is worth looking for its mark, and its bit.
-#[inline(always)]
-pub(super) fn expected() -> (Option<&'static AtomicUsize>, u64) {
-    MINE.with(|mine| (mine.expected.get(), mine.bit.get()))
-}
-
-/// Ends the read that this thread's slot shows.
-#[inline(always)]
-pub(super) fn leave() {
-    if let Some(slot) = MINE.with(|mine| mine.slot.get()) {
-        slot.store(0, Release);
-    }
-}
-
-/// Counts a fenced read through the slot, and returns how many there have been in a row.
-#[inline]
-pub(super) fn note_fenced() -> u32 {
-    MINE.with(|mine| {
-        mine.run.set(mine.run.get().wrapping_add(1));
-        mine.run.get()
-    })
-}
-
-/// Tells that this thread has read a shard with no marks. After two close together, it expects more.
-#[inline]
-pub(super) fn note_unmarked() {
-    MINE.with(|mine| {
-        if mine.run.replace(0) <= SETTLED {
-            mine.expected.set(None);
-        }
-    });
-}
-
-/// This thread's bit, after taking a slot if it has none and one is free. After a few such
-/// calls in a row, it expects marks again.
-#[inline]
-pub(super) fn claim() -> u64 {
-    MINE.with(|mine| {
-        if mine.slot.get().is_none() {
-            // A thread that is exiting goes without.
-            let _ = LEASE.try_with(Lease::find_slot);
-        }
-        if mine.run.replace(mine.run.get().wrapping_add(1)) >= SETTLED {
-            mine.expected.set(mine.slot.get());
-        }
-        mine.bit.get()
-    })
 }
 
 impl Lease {
@@ -138,24 +74,62 @@ impl Lease {
         let take = |slot: &Slot| !slot.owned.load(Relaxed) && !slot.owned.swap(true, Acquire);
         match SLOTS.iter().enumerate().find(|(_, slot)| take(slot)) {
             Some((index, slot)) => {
+                let bit = 1 << index.min(SOLE + index % SOLE);
                 self.slot.set(Some(slot));
-                MINE.with(|mine| mine.own(Some(&slot.reading), 1 << (index % MARK_BITS)));
+                own(Some(slot), bit);
             }
             None => self.wait.set(1 << 16),
         }
     }
 }
 
-/// Whether any slot under `marks` shows a reader of the lock at `address`.
-pub(super) fn any_holds(mut marks: u64, address: usize) -> bool {
+/// This thread's slot and its bit.
+#[inline(always)]
+pub(super) fn mine() -> (Option<&'static Slot>, u32) {
+    caller::with(|caller| (caller.slot.get(), caller.bit.get()))
+}
+
+fn own(slot: Option<&'static Slot>, bit: u32) {
+    caller::with(|caller| {
+        caller.slot.set(slot);
+        caller.bit.set(bit);
+    });
+}
+
+/// This thread's bit, after taking a slot if it has none and one is free.
+pub(super) fn claim() -> u32 {
+    if mine().0.is_none() {
+        // A thread that is exiting goes without.
+        let _ = LEASE.try_with(Lease::find_slot);
+    }
+    mine().1
+}
+
+/// Whether `marks` could admit any thread but this one.
+#[inline]
+pub(super) fn admit_others(marks: u32) -> bool {
+    marks & !(mine().1 & SOLE_BITS) != 0
+}
+
+/// About how many cache misses it costs to check `marks`. Most slots under a shared bit are idle.
+#[inline]
+pub(super) fn cost_of(marks: u32) -> u8 {
+    (marks.count_ones() + 3 * (marks & !SOLE_BITS).count_ones()) as u8
+}
+
+/// A slot under `marks` that shows `address`.
+#[inline]
+pub(super) fn showing(mut marks: u32, address: usize) -> Option<&'static Slot> {
     while marks != 0 {
-        let mut slots = SLOTS[marks.trailing_zeros() as usize..]
-            .iter()
-            .step_by(MARK_BITS);
-        if slots.any(|slot| slot.reading.load(SeqCst) == address) {
-            return true;
+        let mut index = marks.trailing_zeros() as usize;
+        let step = if index < SOLE { COUNT } else { SOLE };
+        while let Some(slot) = SLOTS.get(index) {
+            if slot.reading.load(SeqCst) == address {
+                return Some(slot);
+            }
+            index += step;
         }
         marks &= marks - 1;
     }
-    false
+    None
 }

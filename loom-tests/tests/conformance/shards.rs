@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use gomap_sharded::{ConcurrentMap, MAX_SHARDS, ShardedMap};
+use gomap_sharded::{ConcurrentMap, MAX_SHARDS, RandomState, ShardedMap};
 use loom_tests::*;
 use rayon::prelude::*;
 
@@ -71,6 +71,32 @@ fn a_writer_waits_for_a_steady_reader() {
                 assert!(!has_written.load(Relaxed));
             });
         });
+    }
+}
+
+#[test]
+fn a_new_key_does_not_wait_for_a_steady_reader() {
+    let map = ShardedMap::with_capacity_hasher_and_shards(3_000, RandomState::new(), 1);
+    map.insert(0, 0);
+    (0..1_000).for_each(|_| _ = map.get(&0));
+    map.view(&0, |_| {
+        on_threads(1, |_| {
+            assert_eq!((map.insert(1, 1), map.try_insert(2, 2)), (None, Ok(())));
+            assert_eq!(map.get_or_insert_with(3, || 3), 3);
+        });
+        assert_eq!(map.get_many(&[1, 2, 3]), [Some(1), Some(2), Some(3)]);
+    });
+    assert_eq!(map.len(), 4);
+}
+
+/// Each size leaves the shard at another stage of a growth, with entries in both arrays.
+#[test]
+fn a_steady_reader_finds_every_key_of_a_growing_shard() {
+    let map = ShardedMap::with_capacity_hasher_and_shards(3_328, RandomState::new(), 1);
+    map.insert_many((0..3_320).map(twice));
+    for len in 3_320..3_340 {
+        assert!((0..len).all(|key| map.get(&key) == Some(key)));
+        assert_eq!(map.insert(len, len), None);
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use gomap_sharded::ConcurrentMap;
 
-use crate::explore::{Outcomes, Sharded, bump, explore, race, spawn, spread};
+use crate::explore::{Outcomes, Sharded, bump, explore, race, spawn, spread, unspread};
 
 /// How many reads it takes before the next one does this.
 const EARNS_A_MARK: usize = 1;
@@ -48,7 +48,7 @@ fn turning_off() {
 /// Under loom a mark lasts for two writes, so the third looks at no slot.
 #[test]
 fn a_mark_that_a_writer_has_cleared() {
-    explore(3, || {
+    explore(2, || {
         let map = after_reads(USES_ITS_SLOT);
         bump(&*map, 0);
         race(&map, read, |map| (bump(map, 0), bump(map, 0))).0
@@ -78,4 +78,56 @@ fn two_writers_end_one_quiet_spell() {
         seen
     })
     .are([0, 1]);
+}
+
+/// The reader waits inside its closure for the insert, which would deadlock if that waited too.
+#[test]
+fn a_new_key_goes_in_beside_a_marked_reader() {
+    explore(2, || {
+        let map = after_reads(IS_QUIET);
+        let insert = |_: &u64| spawn(&map, |map| map.insert(2, 7)).join().unwrap();
+        (map.view(&0, insert), map.get(&2), map.len())
+    })
+    .are([(Some(None), Some(7), 3)]);
+}
+
+#[test]
+fn a_new_key_and_a_write_beside_marked_reads() {
+    explore(2, || {
+        let reads = |map: &Sharded| (map.get(&2), read(map));
+        let writes = |map: &Sharded| (map.insert(2, 7), map.insert(0, 1));
+        race(&after_reads(USES_ITS_SLOT), reads, writes).0
+    })
+    .are([(None, 0), (None, 1), (Some(7), 0), (Some(7), 1)]);
+}
+
+/// A writer that has the only mark takes it away with no fence, while another thread earns one.
+#[test]
+fn a_writer_with_the_only_mark() {
+    explore(3, || {
+        let reads = |map: &Sharded| (read(map), read(map));
+        race(&after_reads(IS_QUIET), |map| bump(map, 0), reads).1
+    })
+    .are([(0, 0), (0, 1), (1, 1)]);
+}
+
+/// The writer waits for the marked reader, whose inner read must not give the mark back meanwhile.
+#[test]
+fn no_mark_is_given_past_a_waiting_writer() {
+    explore(2, || {
+        let reads = |map: &Sharded| (map.view(&0, |_| read(map)), read(map));
+        race(&after_reads(USES_ITS_SLOT), reads, |map| map.insert(0, 1)).0
+    })
+    .are([(Some(0), 0), (Some(0), 1), (Some(1), 1)]);
+}
+
+/// The first shard is empty once the map has spread, so it must keep no marks.
+#[test]
+fn spreading_under_a_marked_reader() {
+    explore(3, || {
+        let map = unspread([0, 1]);
+        (0..USES_ITS_SLOT).for_each(|_| assert_eq!(read(&map), 0));
+        race(&map, |map| map.get(&1), |map| bump(map, 0)).0
+    })
+    .are([Some(0)]);
 }

@@ -6,6 +6,7 @@
 #![cfg(not(loom))]
 
 mod any_map;
+mod appends;
 mod counted;
 mod whole_map;
 

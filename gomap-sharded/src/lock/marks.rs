@@ -1,0 +1,110 @@
+//! Lookups that write no shared cache line.
+//!
+//! A shard's marks say which threads may look keys up without its lock. Such a reader shows itself
+//! in its own [slot](slots), and then checks its mark. A writer withdraws the marks, and then checks
+//! the slots under them. All four steps are sequentially consistent, or [as good](super::quiet), so
+//! at least one side sees the other.
+
+use std::marker::PhantomData;
+
+use gomap_core::shared::sync::atomic::{AtomicU32, Ordering::*};
+
+use super::slots::{self, Slot};
+use super::{Outermost, Quiet};
+
+/// A bit for each slot, or group of slots. The shard's [`Lock`](super::Lock) sets and clears them.
+#[derive(Default)]
+pub(crate) struct Marks(AtomicU32);
+
+/// While it lasts, the shard's entries stay as they are, though more may be added.
+pub(crate) struct Admitted<'a> {
+    slot: &'static Slot,
+    call: PhantomData<&'a mut Outermost>,
+}
+
+impl Marks {
+    /// Lets this thread in, if it has a mark. Without `outermost`, its slot may be in use.
+    #[inline(always)]
+    pub(crate) fn admit<'a>(
+        &self,
+        outermost: Option<&'a mut Outermost>,
+        quiet: &Quiet,
+    ) -> Option<Admitted<'a>> {
+        let (slot, bit) = slots::mine();
+        if self.0.load(Relaxed) & bit == 0 {
+            return None;
+        }
+        let slot = slot.filter(|slot| outermost.is_some() || slot.reading.load(Relaxed) == 0)?;
+        quiet.announce(&slot.reading, self.address());
+        let admitted = Admitted {
+            slot,
+            call: PhantomData,
+        };
+        (self.0.load(SeqCst) & bit != 0).then_some(admitted)
+    }
+
+    /// Whether this thread has a mark.
+    #[inline]
+    pub(crate) fn admit_me(&self) -> bool {
+        self.0.load(Relaxed) & slots::mine().1 != 0
+    }
+
+    /// Whether any thread has a mark.
+    #[inline(always)]
+    pub(crate) fn any(&self) -> bool {
+        self.0.load(Relaxed) != 0
+    }
+
+    /// Gives this thread a mark, if it can have a slot.
+    pub(super) fn add_mine(&self) {
+        let bit = slots::claim();
+        if self.0.load(Relaxed) & bit != bit {
+            self.0.fetch_or(bit, Release);
+        }
+    }
+
+    /// Takes all marks away and returns them. From then on, the slots show each reader that is in.
+    #[inline]
+    pub(super) fn withdraw(&self, quiet: &Quiet) -> u32 {
+        let marks = self.0.load(Relaxed);
+        if slots::admit_others(marks) {
+            self.0.store(0, SeqCst);
+            quiet.end();
+        } else if marks != 0 {
+            self.0.store(0, Relaxed);
+        }
+        marks
+    }
+
+    /// Gives back the marks that were withdrawn.
+    #[inline]
+    pub(super) fn restore(&self, marks: u32) {
+        self.0.store(marks, Release);
+    }
+
+    /// Whether a reader that one of `marks` let in is still inside.
+    #[inline]
+    pub(super) fn has_readers(&self, marks: u32) -> bool {
+        slots::showing(marks, self.address()).is_some()
+    }
+
+    /// Returns once every reader that `marks` let in has left.
+    pub(super) fn wait_for_readers(&self, marks: u32) {
+        while let Some(slot) = slots::showing(marks, self.address()) {
+            (slot.parking).wait_until(|| slot.reading.load(SeqCst) != self.address());
+        }
+    }
+
+    #[inline(always)]
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+}
+
+impl Drop for Admitted<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.slot.reading.store(0, Release);
+        self.slot.parking.wake();
+    }
+}
