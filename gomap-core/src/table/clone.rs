@@ -78,13 +78,16 @@ impl<'a, K: Clone, V: Clone> Copier<'a, K, V> {
         Self { copy, landed: 0 }
     }
 
-    /// Marks the cell as filled, but leaves its true tophash to the caller.
+    /// Leaves the tophash to the caller. Until then, an entry that a panic must drop has a stand-in.
     #[inline]
     unsafe fn cell(&mut self, source: Cell<K, V>, target: Cell<K, V>) {
         // SAFETY: the source is filled, and the target empty.
         unsafe {
             let (key, value) = source.pair();
-            target.fill(MIN_TOPHASH, key.clone(), value.clone());
+            target.write(key.clone(), value.clone());
+            if Table::<K, V>::ENTRIES_NEED_DROP {
+                target.set_tophash(MIN_TOPHASH);
+            }
         }
         self.landed += 1;
     }

@@ -129,19 +129,19 @@ impl<K, V> Walk<K, V> {
         &mut self,
         runs: impl Fn() -> R,
     ) -> Option<Cell<K, V>> {
-        loop {
-            if let Some(cell) = self.pop() {
-                return Some(cell);
-            }
+        if self.cells == 0 {
             if self.route.entries == 0 {
                 return None;
             }
             // The route is then what the compiler spills, not what the caller's loop needs.
             std::hint::cold_path();
-            // SAFETY: the runs are those of the walk's table, which has entries.
-            let (window, cells) = unsafe { self.route.window(&runs) }?;
-            (self.window, self.cells, self.indexes) = (window, cells, indexes_from(0));
+            self.indexes = indexes_from(0);
+            while self.cells == 0 {
+                // SAFETY: the runs are those of the walk's table, which has entries.
+                (self.window, self.cells) = unsafe { self.route.window(&runs) }?;
+            }
         }
+        self.pop()
     }
 
     /// Folds the cells that are still to come. `step` is lent the table, or the reference to it.
