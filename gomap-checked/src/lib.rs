@@ -29,8 +29,10 @@ use std::hash::{BuildHasher, Hash};
 
 use gate::{Barred, Gate, PATIENCE};
 use gomap_core::shared::reentry::Name;
-use gomap_core::shared::sync::{RecursiveRwLock, RecursiveRwLockReadGuard};
-use gomap_core::shared::{self, Locked, Purpose, Summary, Table, Watch};
+use gomap_core::shared::sync::{
+    RecursiveRwLock, RecursiveRwLockReadGuard, RecursiveRwLockWriteGuard,
+};
+use gomap_core::shared::{self, Intent, Locked, Purpose, Summary, Table, Watch};
 pub use gomap_core::{ConcurrentMap, Entry, Equivalent, Map, OwningMap, RandomState, Set};
 pub use guard::{ReadGuard, WriteGuard};
 
@@ -71,10 +73,11 @@ impl<K, V, S> CheckedMap<K, V, S> {
     fn lock_to_read(&self) -> ReadGuard<'_, K, V, S> {
         let inside = self.name.reading();
         let direct = self.gate.admits_readers().then(|| self.map.try_read());
+        let map = direct
+            .flatten()
+            .unwrap_or_else(|| self.wait_to_read(inside.is_nested()));
         ReadGuard {
-            map: direct
-                .flatten()
-                .unwrap_or_else(|| self.wait_to_read(inside.is_nested())),
+            map,
             _inside: inside,
         }
     }
@@ -101,17 +104,20 @@ impl<K, V, S> CheckedMap<K, V, S> {
     pub fn write(&self) -> WriteGuard<'_, K, V, S> {
         let inside = self.name.writing();
         let direct = self.gate.admits_writers().then(|| self.map.try_write());
-        let map = direct.flatten().unwrap_or_else(|| {
-            let patiently = || self.map.try_write_for(PATIENCE);
-            self.gate
-                .queue(Barred::Readers, patiently, || self.map.write())
-        });
+        let map = direct.flatten().unwrap_or_else(|| self.wait_to_write());
         self.watch.disturb_alone();
         WriteGuard {
+            _inside: inside,
             map,
             summary: &self.summary,
-            _inside: inside,
         }
+    }
+
+    #[cold]
+    fn wait_to_write(&self) -> RecursiveRwLockWriteGuard<'_, Map<K, V, S>> {
+        let patiently = || self.map.try_write_for(PATIENCE);
+        self.gate
+            .queue(Barred::Readers, patiently, || self.map.write())
     }
 
     /// Changes the map with no lock.
@@ -159,6 +165,11 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for CheckedMap<K, V, S> {
     }
 
     #[inline]
+    fn can_skip(&self, _: Intent) -> bool {
+        self.summary.is_empty_while(|| !self.map.is_locked())
+    }
+
+    #[inline]
     fn watch(&self) -> Option<&Watch> {
         Some(&self.watch)
     }
@@ -166,6 +177,7 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for CheckedMap<K, V, S> {
     #[inline]
     fn read_all<R>(&self, purpose: Purpose, read: impl FnOnce(&[&Table<K, V>], &S) -> R) -> R {
         let map = match purpose {
+            // A range that is alone in the map is the one call that leaves the watch be.
             Purpose::Step(_) if !self.map.is_locked() => self.lock_to_read(),
             _ => self.read(),
         };

@@ -164,7 +164,8 @@ pub trait ConcurrentMap<K, V> {
     /// so the loop may write to the map.
     ///
     /// An entry that is there throughout comes exactly once, with its current value. One that is
-    /// deleted before it is reached never comes. One that is added may or may not.
+    /// deleted before it is reached never comes. One that is added may or may not. Keys, and
+    /// values with no destructor, may be cloned before their turn.
     #[doc(alias = "range")]
     #[track_caller]
     fn iter(&self) -> Self::Iter<'_>

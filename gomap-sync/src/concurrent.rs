@@ -261,6 +261,13 @@ impl<K: Hash + Eq, V: Clone, S: BuildHasher + Clone> ConcurrentMap<K, V> for Syn
             self.raw.write(|writing| {
                 let keys = entries.as_slice().iter().map(|(key, _)| key);
                 let hashes = self.prepare(writing.proof, keys);
+                // After a new key, more are likely, and they will take the mutex anyway.
+                if matches!(old.last(), Some(None)) && self.raw.entries() >= COLD_ENTRIES {
+                    let dirty = self.raw.dirty_hint();
+                    for &hash in hashes.iter().take(entries.len()) {
+                        dirty.prefetch::<Link<K, V>, bool>(hash, Intent::Write);
+                    }
+                }
                 old.extend(hashes.iter().zip(&mut entries).map(|(&hash, entry)| {
                     (self.raw.put(writing, hash, entry, true).ok()?).cloned()
                 }));

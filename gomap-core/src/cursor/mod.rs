@@ -89,15 +89,11 @@ impl<K: Eq + Clone, T, C: Clone> Cursor<K, T, C> {
         !self.whole.items().is_empty()
     }
 
-    /// Makes this entry the range's first, before any refill. Many ranges want only some one entry,
-    /// and a refill would copy more. It declines a NaN, which it could not tell from the others.
+    /// Makes this key the range's first, and copies it. Many ranges want only some one entry, and a
+    /// refill would copy more. It declines a NaN, which it could not tell from the others.
     #[inline]
-    pub fn open_with<V>(
-        &mut self,
-        (key, value): (&K, &V),
-        item: impl Fn(&V) -> T,
-    ) -> Option<(K, T)> {
-        let first = (!is_nan(key)).then(|| (key.clone(), item(value)))?;
+    pub fn open_with(&mut self, key: &K) -> Option<K> {
+        let first = (!is_nan(key)).then(|| key.clone())?;
         self.opener = Some(key.clone());
         Some(first)
     }

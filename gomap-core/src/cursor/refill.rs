@@ -31,9 +31,9 @@ impl<K: Hash + Eq + Clone, T, C: Clone> Cursor<K, T, C> {
     /// The most keys that a refill aims for. A range that stops wastes the rest, and keys that own
     /// memory are quickest to copy with few of them out at once.
     const MOST_KEYS: usize = if needs_drop::<K>() {
-        CELLS
+        CELLS / 2
     } else {
-        (8usize << 10).div_ceil(size_of::<(K, Option<C>)>())
+        (4usize << 10).div_ceil(size_of::<(K, Option<C>)>())
     };
 
     /// Copies the table's next classes. Returns false if none of those left has keys.
@@ -92,7 +92,8 @@ impl<K: Hash + Eq + Clone, T, C: Clone> Cursor<K, T, C> {
         let mask = (1 << classes.bits) - 1;
         // In a table that has shrunk, or has one bucket, a chain holds several classes.
         let merged = table.class_bits() < classes.bits;
-        let mut in_order = true;
+        // The keys come in the order of their buckets, as in Go, where that costs little.
+        let mut in_order = size_of::<C>() <= 32;
         while self.keys.len() < self.wanted && self.nans.is_empty() && classes.left > 0 {
             let (class, earlier) = (classes.next & mask, self.keys.len());
             let copy = |a, b| ((reader.key)(a).clone(), (reader.shortcut)(a, b));
@@ -173,11 +174,13 @@ impl<K: Hash + Eq + Clone, T, C: Clone> Cursor<K, T, C> {
         self.classes = None;
     }
 
-    /// Makes the next refill take a lone bucket in one go. By default it is taken in two halves, so
+    /// Makes the first refill take a lone bucket in one go. By default it is taken in two halves, so
     /// that keys which the loop adds may come, as they may in Go.
     #[inline]
     pub fn expect_no_writes(&mut self) {
-        self.wanted = self.wanted.max(CELLS);
+        if self.classes.is_none() {
+            self.wanted = CELLS;
+        }
     }
 
     #[inline]

@@ -9,6 +9,9 @@
 //! store, so a call costs one atomic operation. A writer is always such an access. A reader that
 //! finds another there goes on a list, and needs the latch to leave it too.
 //!
+//! A read that needs nothing from the table does not sign in: see [`Summary::is_empty_while`] and
+//! [`Watch`].
+//!
 //! The flags are set only under the latch, so no thread that holds it can miss an open access. The
 //! latch and the flags are read with acquire and cleared with release, so an access that has signed
 //! out happens before any that signs in later.
@@ -125,6 +128,7 @@ impl<K, V> Flagged<K, V> {
     }
 
     /// Whether `hashWriting` is set.
+    #[inline]
     pub(super) fn is_writing(&self) -> bool {
         self.flags.load(Ordering::Acquire) == HASH_WRITING
     }
@@ -178,7 +182,7 @@ impl<K, V> Flagged<K, V> {
         }
     }
 
-    /// Signs an access in. One that finds company `disturbs` the watch whatever it is.
+    /// Signs an access in. If it is not alone, it disturbs the watch whatever `disturbs` says.
     #[inline]
     #[track_caller]
     fn claim(

@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub use fault::{Access, AccessKind, Fault};
 use flag::Flagged;
 
-use crate::shared::{Locked, Purpose, Table, Watch, value_of};
+use crate::shared::{Intent, Locked, Purpose, Table, Watch, value_of};
 use crate::{Map, RandomState, map};
 
 /// Go's map value: a handle that any thread may use, and that ends the program if two do at once.
@@ -182,6 +182,13 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for RacyMap<K, V, S> {
             .table
             .as_ref()
             .map_or(0, |table| table.summary.sweeps())
+    }
+
+    /// A write never skips, as it has to meet every reader.
+    #[inline]
+    fn can_skip(&self, intent: Intent) -> bool {
+        let is_empty = |table: &Flagged<K, V>| table.summary.is_empty_while(|| !table.is_writing());
+        matches!(intent, Intent::Read) && self.0.table.as_ref().is_none_or(is_empty)
     }
 
     #[inline]

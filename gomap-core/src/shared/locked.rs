@@ -50,6 +50,13 @@ pub trait Locked: Sized {
     /// [`Table::sweeps`] for the whole map, with no lock.
     fn sweeps(&self) -> u32;
 
+    /// Whether a call that adds nothing can return at once, with no lock, because the map is empty
+    /// and nobody is inside whom the call would have to wait for.
+    #[inline]
+    fn can_skip(&self, _: Intent) -> bool {
+        false
+    }
+
     /// The watch of a map of one table that keeps one. Its ranges then lock once for many steps.
     #[inline]
     fn watch(&self) -> Option<&Watch> {
@@ -92,6 +99,9 @@ pub trait Locked: Sized {
         purpose: Purpose,
         look: impl FnOnce(&Self::Key, &Self::Value) -> R,
     ) -> Option<R> {
+        if self.can_skip(Intent::Read) {
+            return None;
+        }
         self.read_all(purpose, |tables, hasher| {
             let found = tables[0].find(hasher.hash_one(key), |stored| key.equivalent(stored));
             found.map(|(key, value)| look(key, value))
@@ -113,6 +123,9 @@ pub trait Locked: Sized {
         key: &Q,
         write: impl FnOnce(Occupied<'_, Self::Key, Self::Value>) -> Option<R>,
     ) -> Option<R> {
+        if self.can_skip(Intent::Write) {
+            return None;
+        }
         self.write_key(key, |table, hasher, hash, key| {
             write(table.occupied(hash, |stored| key.equivalent(stored), rehash(hasher))?)
         })
@@ -134,7 +147,7 @@ pub trait Locked: Sized {
         })
     }
 
-    /// Reads each table in turn, from a random one.
+    /// Reads each table in turn, from a random one. It may leave out an empty one.
     #[inline]
     #[track_caller]
     fn read_each<B>(
@@ -142,6 +155,9 @@ pub trait Locked: Sized {
         purpose: Purpose,
         mut read: impl FnMut(&TableOf<Self>) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
+        if self.can_skip(Intent::Read) {
+            return ControlFlow::Continue(());
+        }
         self.read_all(purpose, |tables, _| read(tables[0]))
     }
 

@@ -111,7 +111,9 @@ impl<K: std::hash::Hash + Eq + Clone, T: Clone> Progress<K, T> {
                 return ControlFlow::Break(cursor.pop_shortcut());
             }
             match table.iter().next() {
-                Some(entry) => ControlFlow::Break(cursor.open_with(entry, item)),
+                Some((key, value)) => {
+                    ControlFlow::Break(cursor.open_with(key).map(|key| (key, item(value))))
+                }
                 None => ControlFlow::Continue(()),
             }
         });

@@ -2,7 +2,7 @@
 
 use std::mem::needs_drop;
 
-use super::{Locked, Table};
+use super::{Intent, Locked, Table};
 
 /// The size of one list of removed entries. Short lists are never copied to grow, and an allocator
 /// has them at hand, where a long one makes it merge all the small blocks that were just freed.
@@ -59,6 +59,9 @@ pub(crate) fn retain_with<M: Locked>(
     map: &M,
     mut keep: impl FnMut(&M::Key, &mut M::Value) -> bool,
 ) {
+    if map.can_skip(Intent::Write) {
+        return;
+    }
     // It lives out here so that it is dropped unlocked even if `keep` panics.
     let mut removed = Removed::default();
     map.write_each(|table, _| {
@@ -81,6 +84,9 @@ pub(super) fn cleared<K, V>(table: &mut Table<K, V>) -> Option<Table<K, V>> {
 #[inline]
 #[track_caller]
 pub fn clear_one_table<M: Locked>(map: &M) {
+    if map.can_skip(Intent::Write) {
+        return;
+    }
     let mut taken = None;
     map.write_each(|table, _| taken = cleared(table));
     let Some(mut old) = taken else { return };

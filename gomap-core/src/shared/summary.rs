@@ -1,7 +1,8 @@
 //! What can be known of a table without its lock.
 
 use super::Table;
-use crate::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::atomic::{AtomicU32, AtomicUsize, fence};
 
 /// A copy of a table's length and sweeps that can be read without its lock.
 #[derive(Debug)]
@@ -23,7 +24,7 @@ impl Summary {
     /// Brings it up to date. Call it before unlocking.
     #[inline]
     pub fn publish<K, V>(&self, table: &Table<K, V>) {
-        self.len.store(table.len(), Relaxed);
+        self.len.store(table.len(), Release);
         self.sweeps.store(table.sweeps(), Relaxed);
     }
 
@@ -51,6 +52,18 @@ impl Summary {
     #[inline]
     pub fn count(&self) -> usize {
         self.len.load(Relaxed)
+    }
+
+    /// Whether the table is empty while its lock `is_free`. If so, the caller comes after the last
+    /// write as if it had locked.
+    #[inline]
+    pub fn is_empty_while(&self, is_free: impl FnOnce() -> bool) -> bool {
+        if self.count() != 0 || !is_free() {
+            return false;
+        }
+        // A writer may have come and gone since the first look.
+        fence(Acquire);
+        self.len.load(Acquire) == 0
     }
 
     /// The table's sweeps at its last unlock.

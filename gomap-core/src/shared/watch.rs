@@ -6,7 +6,7 @@ use crate::sync::atomic::Ordering::{Relaxed, SeqCst};
 /// A count that is odd while some range relies on it. It moves twice for a refill at most, so it
 /// never wraps, and calls that meet no range only read it.
 ///
-/// A range [starts](Self::start) it, and then locks the map and copies. The map
+/// A range starts it, and then locks the map and copies. The map
 /// [disturbs](Self::disturb) it:
 ///
 /// - In every other call, after locking and before touching the table. Reads count too, since a

@@ -173,6 +173,17 @@ fn a_later_step_of_a_range_meets_a_write_too() {
 }
 
 #[test]
+fn a_read_of_an_empty_map_meets_a_write_too() {
+    let map = RacyMap::<u8, u8>::new();
+    let read = || thread::scope(|scope| scope.spawn(|| map.get(&1)).join().is_ok());
+    let outcome = map.catch_fault(|| map.entry(1, |_| read()));
+    assert_eq!(
+        outcome.unwrap_err().message(),
+        "concurrent map read and map write"
+    );
+}
+
+#[test]
 fn clear_keeps_the_array_unless_a_destructor_refills_the_map() {
     let census = Census::default();
     let map = Subject::from_iter((0..100).map(|id| census.pair(id)));

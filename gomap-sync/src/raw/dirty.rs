@@ -231,10 +231,23 @@ impl<K: Hash + Eq, V, S: BuildHasher> Locked<'_, K, V, S> {
         read.store(read.load(Relaxed).map_addr(|at| at | AMENDED), SeqCst);
         if let Some(table) = copy {
             self.dirty.table = table;
-            self.expunge_deleted(|only_here| *only_here = false);
+            if self.may_have_deleted() {
+                self.expunge_deleted(|only_here| *only_here = false);
+            } else {
+                let flags = self.dirty.table.iter_mut();
+                flags.for_each(|(_, only_here)| *only_here = false);
+                self.dirty.work += self.dirty.table.len();
+            }
             self.dirty.copied += self.dirty.table.len() as u64;
             self.repack_if_loose();
         }
+    }
+
+    /// Looking for nil entries costs a cache miss for each entry, and `len` one for each stripe.
+    /// One that a racing delete hides from this merely stays until the next copy.
+    fn may_have_deleted(&self) -> bool {
+        let entries = self.dirty.table.len();
+        entries <= self.map.ledger.spread().len() || self.map.len() != entries
     }
 
     /// Moves the nil entries of `dirty` to the list. It shows each entry's flag to `visit`.

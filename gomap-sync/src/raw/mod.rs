@@ -214,6 +214,12 @@ impl<K, V, S> RawMap<K, V, S> {
         unsafe { Snapshot::of(self.read.load(SeqCst)) }
     }
 
+    /// The entries in either table, deleted ones included.
+    #[inline]
+    pub(crate) fn entries(&self) -> usize {
+        self.entries.load(Relaxed)
+    }
+
     /// Exact unless a write is under way.
     #[inline]
     pub(crate) fn len(&self) -> usize {

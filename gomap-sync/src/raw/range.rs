@@ -17,11 +17,17 @@ use crate::clock::{Proof, Section};
 
 pub(crate) struct Range<'a, K, V, S, T> {
     map: &'a RawMap<K, V, S>,
-    cursor: Cursor<K, T, Shortcut<K, V>>,
+    cursor: Cursor<K, Box<T>, Shortcut<K, V>>,
     /// The edition before the cursor's links were read, rounded down to an even one.
     edition: u64,
     started: bool,
     ended: bool,
+}
+
+/// A step's value. It is small whatever the value is, so that a large one is copied only once.
+enum Found<'p, V, T> {
+    InMap(&'p V),
+    OfNan(Box<T>),
 }
 
 /// A link that may have outlived its entry.
@@ -54,11 +60,23 @@ impl<'a, K: Hash + Eq + Clone, V, S: BuildHasher, T> Range<'a, K, V, S, T> {
     #[inline(always)]
     pub(crate) fn next(&mut self, item: impl Fn(&V) -> T + Copy) -> Option<(K, T)> {
         let section = Section::brief();
-        (self.follow_link(section.proof(), item)).or_else(|| self.search(section.proof(), item))
+        let (key, found) = match self.follow_link(section.proof()) {
+            Some(step) => step,
+            None => self.search(section.proof(), item)?,
+        };
+        let item = match found {
+            Found::InMap(value) => item(value),
+            Found::OfNan(item) => *item,
+        };
+        drop(section);
+        Some((key, item))
     }
 
     #[inline(always)]
-    fn follow_link(&mut self, proof: Proof<'_>, item: impl Fn(&V) -> T) -> Option<(K, T)> {
+    fn follow_link<'p>(&mut self, proof: Proof<'p>) -> Option<(K, Found<'p, V, T>)>
+    where
+        'a: 'p,
+    {
         if self.map.edition.load(SeqCst) != self.edition {
             return None;
         }
@@ -66,14 +84,21 @@ impl<'a, K: Hash + Eq + Clone, V, S: BuildHasher, T> Range<'a, K, V, S, T> {
             let (key, Shortcut(link)) = self.cursor.pop_shortcut()?;
             // SAFETY: the edition shows that the link was still in `read` during this section.
             if let Some(value) = unsafe { link.entry_in(proof) }.load(proof).value() {
-                return Some((key, item(value)));
+                return Some((key, Found::InMap(value)));
             }
         }
     }
 
     /// A step that has no link to follow.
     #[inline(never)]
-    fn search(&mut self, proof: Proof<'_>, item: impl Fn(&V) -> T + Copy) -> Option<(K, T)> {
+    fn search<'p>(
+        &mut self,
+        proof: Proof<'p>,
+        item: impl Fn(&V) -> T + Copy,
+    ) -> Option<(K, Found<'p, V, T>)>
+    where
+        'a: 'p,
+    {
         let map = self.map;
         if !self.started {
             map.complete_snapshot(proof);
@@ -85,9 +110,9 @@ impl<'a, K: Hash + Eq + Clone, V, S: BuildHasher, T> Range<'a, K, V, S, T> {
                     let hash = map.hasher.hash_one(&key);
                     let entry = map.snapshot(proof).find(hash, |stored| key == *stored);
                     let value = entry.and_then(|entry| entry.load(proof).value());
-                    value.map(|value| (key, item(value)))
+                    value.map(|value| (key, Found::InMap(value)))
                 }
-                Some(Pending::Entry(key, item)) => Some((key, item)),
+                Some(Pending::Entry(key, item)) => Some((key, Found::OfNan(item))),
                 None => self.refill(proof, sweeps, item),
             };
             if found.is_some() {
@@ -99,12 +124,15 @@ impl<'a, K: Hash + Eq + Clone, V, S: BuildHasher, T> Range<'a, K, V, S, T> {
 
     /// Gives the spent cursor more keys, and takes the first if that needs no lookup.
     #[inline]
-    fn refill(
+    fn refill<'p>(
         &mut self,
-        proof: Proof<'_>,
+        proof: Proof<'p>,
         sweeps: u32,
         item: impl Fn(&V) -> T + Copy,
-    ) -> Option<(K, T)> {
+    ) -> Option<(K, Found<'p, V, T>)>
+    where
+        'a: 'p,
+    {
         let (map, cursor) = (self.map, &mut self.cursor);
         self.edition = map.edition.load(SeqCst) & !1;
         let table = map.snapshot(proof).table;
@@ -117,7 +145,9 @@ impl<'a, K: Hash + Eq + Clone, V, S: BuildHasher, T> Range<'a, K, V, S, T> {
         if std::mem::replace(&mut self.started, true) {
             let reader = Reader {
                 key: |link| Link::entry(link).key(),
-                item: |link: &Link<K, V>, _: &_| link.entry().load(proof).value().map(item),
+                item: |link: &Link<K, V>, _: &_| {
+                    link.entry().load(proof).value().map(item).map(Box::new)
+                },
                 shortcut: |link: &_, _: &_| Some(shortcut(link)),
             };
             // New keys go to `dirty`, so a range is not meant to meet them.
@@ -128,9 +158,10 @@ impl<'a, K: Hash + Eq + Clone, V, S: BuildHasher, T> Range<'a, K, V, S, T> {
             if !cursor.open_whole(table.len(), entries) {
                 let first = links().find_map(|link| link.entry().pair(proof));
                 self.ended = first.is_none();
-                return cursor.open_with(first?, item);
+                let (key, value) = first?;
+                return Some((cursor.open_with(key)?, Found::InMap(value)));
             }
         }
-        self.follow_link(proof, item)
+        self.follow_link(proof)
     }
 }

@@ -3,8 +3,8 @@
 use std::hash::{BuildHasher, Hash};
 use std::ptr;
 
-use gomap_core::shared::Place;
 use gomap_core::shared::reentry::Inside;
+use gomap_core::shared::{Hint, Place};
 
 use super::dirty::rehash;
 use super::{Added, Entry, IfAbsent, Link, RawMap, Took, Writing};
@@ -24,6 +24,11 @@ impl<K, V, S> RawMap<K, V, S> {
             promotions: dirty.promotions,
             copied: dirty.copied,
         }
+    }
+
+    /// Where `dirty` is, for prefetching.
+    pub(crate) fn dirty_hint(&self) -> Hint {
+        self.lock().dirty.table.hint()
     }
 
     pub(crate) fn key_state(

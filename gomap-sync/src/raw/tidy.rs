@@ -20,7 +20,7 @@ impl<K, V, S> RawMap<K, V, S> {
     #[inline]
     pub(super) fn size_for_batches(&self) -> usize {
         match self.ledger.spread() {
-            [] => self.entries.load(Relaxed),
+            [] => self.entries(),
             _ => usize::MAX,
         }
     }
@@ -69,7 +69,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> RawMap<K, V, S> {
         if batch.revivals != 0 {
             self.revivals.fetch_add(batch.revivals, Relaxed);
         }
-        let entries = self.entries.load(Relaxed);
+        let entries = self.entries();
         let before = self.writes.fetch_add(batch.writes, Relaxed);
         let writes = before.wrapping_add(batch.writes);
         // `len` reads every stripe, so it is asked only now and then.

@@ -1,6 +1,9 @@
 //! `CheckedMap`: its lock, and the gate that holds readers back while a writer waits.
 
+use std::sync::Arc;
+
 use gomap_checked::{CheckedMap, ConcurrentMap};
+use loom::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::explore::{bump, explore, race, spawn, zeroed};
 
@@ -85,4 +88,32 @@ fn two_ranges_and_a_write() {
         (range.next(), other.join().unwrap())
     })
     .are([(None, 0), (None, 1), (None, 2)]);
+}
+
+/// A lookup takes no lock on an empty map, but not while a transaction may be filling it.
+#[test]
+fn an_empty_map_keeps_readers_behind_a_writer() {
+    explore(4, || {
+        let map = zeroed(Checked::new(), []);
+        let mut all = map.write();
+        let reader = spawn(&map, |map| map.get(&1));
+        all.insert(1, 0);
+        drop(all);
+        reader.join().unwrap()
+    })
+    .are([Some(0)]);
+}
+
+#[test]
+fn finding_the_map_empty_shows_what_came_before() {
+    explore(4, || {
+        let shared = Arc::new((Checked::from([(1, 0)]), AtomicBool::new(false)));
+        let look = |(map, done): &(Checked, AtomicBool)| map.contains_key(&1) || done.load(Relaxed);
+        race(&shared, look, |(map, done)| {
+            done.store(true, Relaxed);
+            map.remove(&1)
+        })
+        .0
+    })
+    .are([true]);
 }

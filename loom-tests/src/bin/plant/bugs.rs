@@ -237,6 +237,20 @@ pub const BUGS: &[Bug] = &[
         model: "checked::two_ranges_and_a_write",
     },
     Bug {
+        name: "summary: a lookup in an empty map passes a writer",
+        file: "gomap-core/src/shared/summary.rs",
+        right: " || !is_free()",
+        wrong: "",
+        model: "checked::an_empty_map_keeps_readers_behind_a_writer",
+    },
+    Bug {
+        name: "summary: an empty map is seen without acquiring",
+        file: "gomap-core/src/shared/summary.rs",
+        right: "fence(Acquire);\n        self.len.load(Acquire) == 0",
+        wrong: "true",
+        model: "checked::finding_the_map_empty_shows_what_came_before",
+    },
+    Bug {
         name: "gate: a nested read queues behind a writer",
         file: "gomap-checked/src/lib.rs",
         right: "if is_nested {",
