@@ -135,6 +135,7 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
         // Where there are marks, a look costs far less than a write that finds nothing to do.
         if let Some(lookout) = self.shard_for(hash).admit(entered.outermost(), &self.quiet) {
             lookout.find(hash, is_key, || self.shard_for(hash))?;
+            self.shard_for(hash).prefetch_marks();
         }
         let mut guard = self.write_shard(hash);
         write(

@@ -152,6 +152,17 @@ impl<'a, K, V> Posted<'a, K, V> {
         self
     }
 
+    /// Starts to take the marks' line, for a writer that is going to withdraw them.
+    #[inline(always)]
+    pub(crate) fn prefetch_marks(self) {
+        prefetch(std::ptr::from_ref(self.signpost).addr(), Intent::Write);
+    }
+
+    /// Makes each thread's next lookup earn a mark.
+    pub(crate) fn expect_steady_readers(self) {
+        self.shard.lock.complete_streak();
+    }
+
     /// Whether this thread has a mark here.
     #[inline]
     pub(crate) fn admits_me(self) -> bool {
@@ -217,10 +228,6 @@ impl<'a, K, V> Posted<'a, K, V> {
     /// Also tells whether it met another thread.
     #[inline(always)]
     pub(crate) fn claim(self) -> (Claim<'a, K, V>, bool) {
-        if self.signpost.marks.any() {
-            // The marks are likely to be withdrawn, and their line need not wait for the lock's.
-            prefetch(std::ptr::from_ref(self.signpost).addr(), Intent::Write);
-        }
         let met = self.prefetch_lock().shard.lock.claim();
         (Claim(self), met)
     }
@@ -389,9 +396,9 @@ impl<'a, K, V> WriteGuard<'a, K, V> {
         self.0.0.shard.lock.unsettle();
     }
 
-    /// Leaves the shard with no marks.
-    pub(crate) fn keep_marks(&self) {
-        self.0.0.shard.lock.keep_marks();
+    /// Leaves the shard with no marks, and tells whether it had any.
+    pub(crate) fn keep_marks(&self) -> bool {
+        self.0.0.shard.lock.keep_marks()
     }
 
     #[inline(always)]

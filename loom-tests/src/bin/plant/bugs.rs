@@ -93,7 +93,7 @@ pub const BUGS: &[Bug] = &[
         name: "spreading: the emptied first shard gets its marks back",
         file: "gomap-sharded/src/route.rs",
         right: "first.keep_marks();",
-        wrong: "",
+        wrong: "false;",
         model: "shard_bias::spreading_under_a_marked_reader",
     },
     Bug {
