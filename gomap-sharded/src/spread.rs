@@ -14,6 +14,10 @@ pub const MAX_SHARDS: usize = 1 << 16;
 /// top 8, so `MAX_SHARDS` fills the gap.
 const SHARD_SHIFT: u32 = 40;
 
+/// The least room in a shard that a map spreads into: four buckets. A map that spreads is busy, and
+/// with less, half of its shards would be about to grow.
+const FIRST_ROOM: usize = 26;
+
 /// The number of shards that was `chosen`, or the default.
 pub(crate) fn shard_count(chosen: Option<u32>) -> usize {
     match chosen {
@@ -107,13 +111,13 @@ impl<K, V> Spread<K, V> {
     }
 }
 
-/// Empty tables, one for each of `count` shards, with just the room for these hashes.
-pub(crate) fn tables_for<K, V>(count: usize, hashes: &[u64]) -> Vec<Table<K, V>> {
+/// How many of these hashes fall in each of `count` shards.
+pub(crate) fn shares(count: usize, hashes: &[u64]) -> impl Iterator<Item = usize> {
     let mut sizes = vec![0; count];
     hashes
         .iter()
         .for_each(|hash| sizes[index_among(count, *hash)] += 1);
-    sizes.into_iter().map(Table::with_capacity).collect()
+    sizes.into_iter()
 }
 
 /// Moves `table`'s entries into `count` shards.
@@ -129,7 +133,11 @@ pub(crate) fn spread_out<K: Hash, V>(
         .iter_in_place()
         .map(|(key, _)| hasher.hash_one(key))
         .collect();
-    let mut tables = tables_for(count, &hashes);
+    let table_for = |share: usize| match share {
+        ..=FIRST_ROOM => Table::with_deferred_capacity(FIRST_ROOM as u32),
+        _ => Table::with_capacity(share),
+    };
+    let mut tables = Vec::from_iter(shares(count, &hashes).map(table_for));
     for (hash, (key, value)) in hashes
         .into_iter()
         .zip(std::mem::take(table).into_iter_in_place())

@@ -10,7 +10,7 @@ use gomap_core::shared::{Locked, Purpose, Table, rehash};
 use crate::ShardedMap;
 use crate::route::SPREAD_LEN;
 use crate::shard::Shard;
-use crate::spread::{index_among, tables_for};
+use crate::spread::{index_among, shares};
 
 impl<K, V, S> ShardedMap<K, V, S> {
     /// The sum of the shards' lengths, which never mixes the two sides of a replacement.
@@ -94,7 +94,7 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> ShardedMap<K, V, S> {
             .iter()
             .map(|(key, _)| self.hasher.hash_one(key))
             .collect();
-        let mut tables = tables_for(count, &hashes);
+        let mut tables = Vec::from_iter(shares(count, &hashes).map(Table::with_capacity));
         for (hash, (key, value)) in hashes.into_iter().zip(entries) {
             tables[index_among(count, hash)].insert(hash, key, value, rehash(&self.hasher));
         }

@@ -112,7 +112,8 @@ impl Array {
     #[cold]
     fn add_slab(&mut self, bucket: Layout) {
         // Small enough to waste little, and to free without a stall.
-        let count = (self.len() >> 5).clamp(1, ((512 << 10) / bucket.size()).max(1));
+        let share = (self.len() >> 5).max((self.len() >> 2).min(8));
+        let count = share.clamp(1, ((512 << 10) / bucket.size()).max(1));
         let slab = buckets(count, bucket).and_then(Block::zeroed);
         let slab = slab.unwrap_or_else(|| handle_alloc_error(bucket));
         self.unused = slab.size();

@@ -59,6 +59,8 @@ impl<K, V> Table<K, V> {
         }
         // If there is no memory for either, the table goes on in Go's way.
         if self.overloaded_by_one_more() && self.b + 2 <= SMALL_B {
+            // Other cores have most of these lines, and would be asked for one at a time.
+            (0..=self.mask as u64).for_each(|index| prefetch_whole(self.head_for(index)));
             let _ = self.resize(self.b + 2, rehash);
         } else if self.is_loose() {
             // Go would wait for an overflow bucket for each bucket. By then, as keys turn over,

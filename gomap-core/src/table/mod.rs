@@ -149,6 +149,14 @@ impl<K, V> Table<K, V> {
         table
     }
 
+    /// Like [`with_capacity`](Self::with_capacity), but it allocates at its first insert.
+    #[must_use]
+    pub fn with_deferred_capacity(hint: u32) -> Self {
+        let mut table = Self::new();
+        (table.b, table.flags) = (b_for(hint as usize), HINTED);
+        table
+    }
+
     /// The number of entries.
     #[inline]
     #[must_use]
