@@ -33,7 +33,7 @@ impl<'a, K: Hash + Eq + Clone, V, S: BuildHasher> Keys<'a, K, V, S> {
 impl<K: Hash + Eq + Clone, V: Clone, S: BuildHasher> Iterator for Iter<'_, K, V, S> {
     type Item = (K, V);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<(K, V)> {
         self.0.next(V::clone)
     }
@@ -42,7 +42,7 @@ impl<K: Hash + Eq + Clone, V: Clone, S: BuildHasher> Iterator for Iter<'_, K, V,
 impl<K: Hash + Eq + Clone, V, S: BuildHasher> Iterator for Keys<'_, K, V, S> {
     type Item = K;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<K> {
         self.0.next(|_| ()).map(|(key, ())| key)
     }

@@ -69,11 +69,6 @@ impl<K: std::hash::Hash + Eq + Clone, T: Clone> Progress<K, T> {
         {
             return Some(entry);
         }
-        if self.stage == Stage::Fresh
-            && let Some(first) = self.open(map, item)
-        {
-            return Some(first);
-        }
         self.step(map, item)
     }
 
@@ -124,12 +119,18 @@ impl<K: std::hash::Hash + Eq + Clone, T: Clone> Progress<K, T> {
         first.break_value()?
     }
 
+    /// A step that has no copy to hand out.
     #[inline]
     fn step<M: Locked<Key = K>>(
         &mut self,
         map: &M,
         item: impl Fn(&M::Value) -> T + Copy,
     ) -> Option<(K, T)> {
+        if self.stage == Stage::Fresh
+            && let Some(first) = self.open(map, item)
+        {
+            return Some(first);
+        }
         let purpose = Purpose::Step(self.site);
         while self.stage == Stage::Open {
             match self.cursor.pop(map.sweeps()) {
@@ -210,7 +211,7 @@ impl<'a, M: Locked<Key: Clone>> Keys<'a, M> {
 impl<M: Locked<Key: Clone, Value: Clone>> Iterator for Iter<'_, M> {
     type Item = (M::Key, M::Value);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         self.1.next(self.0, Clone::clone)
     }
@@ -224,7 +225,7 @@ impl<M: Locked<Key: Clone, Value: Clone>> Iterator for Iter<'_, M> {
 impl<M: Locked<Key: Clone>> Iterator for Keys<'_, M> {
     type Item = M::Key;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<M::Key> {
         self.1.next(self.0, |_| ()).map(|(key, ())| key)
     }
