@@ -21,12 +21,26 @@ pub fn slowest_step(steps: u64, mut step: impl FnMut(u64)) -> u64 {
     slowest.as_nanos() as u64
 }
 
-/// The machine's own worst pause: the same loop, touching fresh pages with no map.
-pub fn floor(bytes: usize) -> u64 {
+/// The machine's own worst pause: a loop that touches fresh pages with no map, evenly over at least
+/// `time`. A longer loop meets more of whatever else the machine does.
+pub fn floor(bytes: usize, time: Duration) -> u64 {
     const PAGE: usize = 4096;
     let mut fresh = vec![0u8; bytes];
-    let touch = |page| *black_box(&mut fresh[page as usize * PAGE]) = 1;
-    slowest_step((bytes / PAGE) as u64, touch)
+    let pace = time.div_f64((bytes / PAGE).max(1) as f64);
+    let (mut slowest, mut last) = (Duration::ZERO, Instant::now());
+    let mut due = last;
+    for page in fresh.chunks_mut(PAGE) {
+        *black_box(&mut page[0]) = 1;
+        due += pace;
+        loop {
+            let now = Instant::now();
+            (slowest, last) = (slowest.max(now - last), now);
+            if now >= due {
+                break;
+            }
+        }
+    }
+    slowest.as_nanos() as u64
 }
 
 pub fn resident_bytes() -> Result<u64> {

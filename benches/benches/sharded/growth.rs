@@ -2,6 +2,7 @@
 //! so that each page it touches is new to it.
 
 use std::process::Command;
+use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Result, bail, ensure};
@@ -13,22 +14,29 @@ use crate::ROUNDS;
 use crate::common::{floor, resident_bytes, slowest_step, turns};
 
 const MAPS: [&str; 4] = ["sharded", "dashmap", "papaya", "scc"];
+/// Two threads that touch as many fresh pages as `sharded`: at once, and over as long as it took.
+const FLOORS: [&str; 2] = ["floor (no map)", "floor, as long"];
 /// Memory is weighed at this many sizes, evenly spaced from a tenth of the keys to all of them.
 const SIZES: u64 = 37;
 
 pub fn pauses(keys: u64) -> Result<()> {
-    let mut pauses = [const { Vec::new() }; MAPS.len() + 1];
+    let mut pauses = [const { Vec::new() }; MAPS.len() + FLOORS.len()];
     for at in turns(MAPS.len(), ROUNDS) {
         let numbers = in_fresh_process("pause", MAPS[at], keys)?;
         pauses[at].push(numbers[0]);
         if at == 0 {
-            // A map's earlier arrays add up to the size of its last.
-            pauses[MAPS.len()].extend(in_fresh_process("floor", "", 2 * numbers[1])?);
+            let [_, bytes, micros] = numbers[..] else {
+                bail!("a run gave {numbers:?}")
+            };
+            for (floor, micros) in pauses[MAPS.len()..].iter_mut().zip([0, micros]) {
+                // A map's earlier arrays add up to the size of its last.
+                floor.extend(in_fresh_process("floor", &micros.to_string(), 2 * bytes)?);
+            }
         }
     }
     println!("Two threads growing to {keys} u64 pairs, {ROUNDS} times: the slowest insert\n");
     println!("{:<16}{:>12}{:>12}", "", "best, µs", "median, µs");
-    for (name, pauses) in MAPS.iter().chain(&["floor (no map)"]).zip(&mut pauses) {
+    for (name, pauses) in MAPS.iter().chain(&FLOORS).zip(&mut pauses) {
         pauses.sort_unstable();
         println!(
             "{name:<16}{:>12}{:>12}",
@@ -74,9 +82,13 @@ fn in_fresh_process(what: &str, map: &str, size: u64) -> Result<Vec<u64>> {
     Ok(serde_json::from_slice(&run.stdout)?)
 }
 
+/// For the floor, `map` is the microseconds to take.
 pub fn alone(what: &str, map: &str, size: u64) -> Result<()> {
     let numbers = match map {
-        "" => vec![on_two_threads(|_| floor(size as usize / 2))],
+        micros if what == "floor" => {
+            let time = Duration::from_micros(micros.parse()?);
+            vec![on_two_threads(|_| floor(size as usize / 2, time))]
+        }
         "sharded" => grow(what, size, Adapter(ShardedMap::new()))?,
         "dashmap" => grow(what, size, dashmap::DashMap::new())?,
         "papaya" => grow(what, size, papaya::HashMap::new())?,
@@ -87,7 +99,8 @@ pub fn alone(what: &str, map: &str, size: u64) -> Result<()> {
     Ok(())
 }
 
-/// For `weigh`, the bytes at each size. Otherwise the slowest insert, and the bytes at the end.
+/// For `weigh`, the bytes at each size. Otherwise the slowest insert, the bytes at the end, and the
+/// microseconds in all.
 fn grow(what: &str, keys: u64, map: impl Contender<u64, u64> + Sync) -> Result<Vec<u64>> {
     let before = resident_bytes()?;
     let stops = if what == "weigh" {
@@ -95,7 +108,7 @@ fn grow(what: &str, keys: u64, map: impl Contender<u64, u64> + Sync) -> Result<V
     } else {
         vec![keys]
     };
-    let (mut numbers, mut done) = (Vec::new(), 0);
+    let (mut numbers, mut done, start) = (Vec::new(), 0, Instant::now());
     for stop in stops {
         let slowest = on_two_threads(|thread| {
             slowest_step((stop - done + 1 - thread) / 2, |step| {
@@ -107,6 +120,7 @@ fn grow(what: &str, keys: u64, map: impl Contender<u64, u64> + Sync) -> Result<V
         numbers.extend((what != "weigh").then_some(slowest));
         numbers.push(resident_bytes()?.saturating_sub(before));
     }
+    numbers.extend((what != "weigh").then(|| start.elapsed().as_micros() as u64));
     let mut count = 0;
     map.for_each(|_, _| count += 1);
     ensure!(count == keys, "the map lost keys");

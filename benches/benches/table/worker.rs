@@ -78,7 +78,7 @@ fn serve_with<Numbers: Table<u64>, Words: Table<&'static str>>() -> Result<()> {
                 lives::<_, Words>(&mut words, keys.parse()?, n.parse()?)
             }
             ["growth", keys] => growth::<Numbers>(keys.parse()?)?,
-            ["floor", bytes] => vec![floor(bytes.parse()?)],
+            ["floor", bytes] => vec![floor(bytes.parse()?, std::time::Duration::ZERO)],
             _ => bail!("bad request: {request}"),
         };
         let answer: Vec<_> = answer.iter().map(u64::to_string).collect();
