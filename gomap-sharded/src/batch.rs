@@ -123,7 +123,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
                     },
                     |key, hash| {
                         self.look_up_entered(
-                            entered.outermost(),
+                            &mut entered,
                             hash,
                             |stored| key == stored,
                             |_, value| look(value),
@@ -134,7 +134,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
                 let start = results.len();
                 results.resize_with(start + keys.len(), || None);
                 let steps = plan.make(keys.iter().map(hash_of), spread.count());
-                let lock = |hash| spread.shard_for(hash).read_to_look();
+                let lock = |hash| self.read_shard(hash);
                 self.follow(steps, Intent::Read, lock, |guard, hash, at| {
                     results[start + at] = read(guard.table(), hash, &keys[at]);
                 });
@@ -160,8 +160,8 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
             );
             let lock = |hash| self.write_shard(hash);
             self.follow(steps, Intent::Write, lock, |guard, hash, at| {
-                self.grow(guard);
-                write(guard.table_mut(), &self.hasher, hash, &mut items[at])
+                write(guard.table_mut(), &self.hasher, hash, &mut items[at]);
+                guard.note_if_moved();
             });
         }
     }

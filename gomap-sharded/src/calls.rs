@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use gomap_core::shared::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use gomap_core::shared::sync::random;
-use gomap_core::shared::{Locked, Occupied, Progress, Purpose, Table, rehash};
+use gomap_core::shared::{Locked, Occupied, Progress, Purpose, Table};
 
 use crate::lock::{Access, Entered};
 use crate::shard::{Posted, ReadGuard, Several, WriteGuard};
@@ -130,19 +130,7 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
         write: impl FnOnce(Occupied<'_, K, V>) -> Option<R>,
     ) -> Option<R> {
         let hash = self.hasher.hash_one(key);
-        let mut entered = self.enter_to_write();
-        let is_key = |stored: &K| key.equivalent(stored);
-        // Where there are marks, a look costs far less than a write that finds nothing to do.
-        if let Some(lookout) = self.shard_for(hash).admit(entered.outermost(), &self.quiet) {
-            lookout.find(hash, is_key, || self.shard_for(hash))?;
-            self.shard_for(hash).prefetch_marks();
-        }
-        let mut guard = self.write_shard(hash);
-        write(
-            guard
-                .table_mut()
-                .occupied(hash, is_key, rehash(&self.hasher))?,
-        )
+        self.write_entry(hash, |stored| key.equivalent(stored), write)
     }
 
     #[inline]
@@ -154,20 +142,7 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
         present: impl FnOnce(&mut V, K, T) -> R,
     ) -> Option<R> {
         let hash = self.hasher.hash_one(&key);
-        let _inside = self.enter_to_write();
-        let mut claim = self.claim_shard(hash, Table::<K, V>::UPSERT_INTENT);
-        if claim.can_append() && claim.table().find(hash, |stored| key == *stored).is_none() {
-            claim.append(hash, key, make(input));
-            return None;
-        }
-        let mut guard = self.own(claim);
-        let outcome =
-            (guard.table_mut()).upsert(hash, key, input, make, present, rehash(&self.hasher));
-        // A new key is no reason to go without marks.
-        if outcome.is_some() {
-            guard.ending_streak();
-        }
-        outcome
+        self.upsert_entry(hash, key, input, make, present)
     }
 
     #[inline]
@@ -177,9 +152,7 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
         write: impl FnOnce(&mut Table<K, V>, &S, u64, Q) -> R,
     ) -> R {
         let hash = self.hasher.hash_one(&key);
-        let _inside = self.enter_to_write();
-        let mut guard = self.write_shard(hash);
-        write(guard.table_mut(), &self.hasher, hash, key)
+        self.write_table(hash, |table| write(table, &self.hasher, hash, key))
     }
 
     fn read_all<R>(&self, _: Purpose, read: impl FnOnce(&[&Table<K, V>], &S) -> R) -> R {

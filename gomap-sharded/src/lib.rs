@@ -34,6 +34,7 @@
 
 mod batch;
 mod calls;
+mod key;
 mod lock;
 
 #[cfg(feature = "rayon")]

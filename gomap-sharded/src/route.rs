@@ -7,10 +7,10 @@ use std::hash::{BuildHasher, Hash};
 
 use gomap_core::shared::sync::atomic::Ordering::{Relaxed, Release};
 use gomap_core::shared::sync::atomic::fence;
-use gomap_core::shared::{Intent, rehash};
+use gomap_core::shared::{Table, rehash};
 
 use crate::ShardedMap;
-use crate::lock::{Access, Entered, Outermost};
+
 use crate::shard::{Claim, Posted, ReadGuard, Several, WriteGuard};
 use crate::spread::{Spread, spread_out};
 
@@ -48,74 +48,12 @@ impl<K, V, S> ShardedMap<K, V, S> {
         }
     }
 
-    /// Shows `look` the entry with this hash whose key passes `is_key`.
-    ///
-    /// In a large map a core waits on memory, and overlaps as many calls as it has registers for.
-    /// So each instruction that writes one counts here.
+    /// Given the first shard's table, locked, tells whether it is the whole map and should stay so.
     #[inline(always)]
-    #[track_caller]
-    pub(crate) fn look_up<R>(
-        &self,
-        access: Access,
-        hash: u64,
-        is_key: impl FnMut(&K) -> bool,
-        look: impl FnOnce(&K, &V) -> R,
-    ) -> Option<R> {
-        match Outermost::enter(self, access) {
-            Some(mut outermost) => self.look_up_entered(Some(&mut outermost), hash, is_key, look),
-            None => self.look_up_inner(access, hash, is_key, look),
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    #[track_caller]
-    fn look_up_inner<R>(
-        &self,
-        access: Access,
-        hash: u64,
-        is_key: impl FnMut(&K) -> bool,
-        look: impl FnOnce(&K, &V) -> R,
-    ) -> Option<R> {
-        let _entered = Entered::new(self, access);
-        self.look_up_entered(None, hash, is_key, look)
-    }
-
-    #[inline(always)]
-    pub(crate) fn look_up_entered<R>(
-        &self,
-        outermost: Option<&mut Outermost>,
-        hash: u64,
-        is_key: impl FnMut(&K) -> bool,
-        look: impl FnOnce(&K, &V) -> R,
-    ) -> Option<R> {
-        let look = |(key, value): (&K, &V)| look(key, value);
-        let spread = self.spread.get();
-        let shard = || spread.map_or_else(|| self.first(), |spread| spread.shard_for(hash));
-        // Once a map has spread, its first shard has no marks.
-        if let Some(lookout) = shard().admit(outermost, &self.quiet) {
-            return lookout.find(hash, is_key, shard).map(look);
-        }
-        let guard = match spread {
-            Some(spread) => spread
-                .shard_for(hash)
-                .prefetch_bucket(hash, Intent::Read)
-                .read_to_look(),
-            None => self.read_first(hash),
-        };
-        guard.table().find(hash, is_key).map(look)
-    }
-
-    /// Locks the only shard for a lookup, or the one for `hash` if the map has just spread.
-    #[inline(never)]
-    fn read_first(&self, hash: u64) -> ReadGuard<'_, K, V> {
-        let guard = self.first().read();
-        let Some(spread) = self.spread.get() else {
-            self.first().count_lookup(&guard);
-            return guard;
-        };
-        drop(guard);
-        spread.shard_for(hash).read()
+    pub(crate) fn is_calm_and_whole(&self, first: &Table<K, V>) -> bool {
+        self.spread.get().is_none()
+            && self.contention.load(Relaxed) == 0
+            && first.len() < SPREAD_LEN
     }
 
     /// Locks the shards that `choose` lists, in rising order, or else the only one.
@@ -172,23 +110,8 @@ impl<K, V, S> ShardedMap<K, V, S> {
 
 impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
     /// Claims the shard for `hash`.
-    #[inline(always)]
-    pub(crate) fn claim_shard(&self, hash: u64, intent: Intent) -> Claim<'_, K, V> {
-        match self.spread.get() {
-            Some(spread) => {
-                spread
-                    .shard_for(hash)
-                    .prefetch_bucket(hash, intent)
-                    .claim()
-                    .0
-            }
-            None => self.claim_first(hash),
-        }
-    }
-
-    /// Claims the only shard, or the one for `hash` if the map spreads.
-    #[inline(never)]
-    fn claim_first(&self, hash: u64) -> Claim<'_, K, V> {
+    #[inline]
+    pub(crate) fn claim_shard(&self, hash: u64) -> Claim<'_, K, V> {
         (self.write_whole()).map_or_else(|| self.shard_for(hash).claim().0, WriteGuard::into_claim)
     }
 
@@ -211,8 +134,9 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
 
     #[inline(always)]
     pub(crate) fn write_shard(&self, hash: u64) -> WriteGuard<'_, K, V> {
-        self.own(self.claim_shard(hash, Intent::Write))
-            .ending_streak()
+        let guard = self.own(self.claim_shard(hash));
+        guard.end_streak();
+        guard
     }
 
     /// Locks the only shard, unless the map has spread or is due to.
@@ -224,13 +148,10 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
         let (claim, met) = self.first().claim();
         let (first, met_marked) = claim.evict(&self.quiet);
         let contended = met || met_marked;
-        let calm =
-            !contended && self.contention.load(Relaxed) == 0 && first.table().len() < SPREAD_LEN;
-        match self.spread.get() {
-            None if calm => Some(first),
-            None => self.weigh_spreading(first, contended),
-            Some(_) => None,
+        if !contended && self.is_calm_and_whole(first.table()) {
+            return Some(first);
         }
+        self.weigh_spreading(first, contended)
     }
 
     /// Spreads the map if it has not.
@@ -247,6 +168,9 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
         first: WriteGuard<'a, K, V>,
         contended: bool,
     ) -> Option<WriteGuard<'a, K, V>> {
+        if self.spread.get().is_some() {
+            return None;
+        }
         let contention = self.contention.load(Relaxed);
         let contention = if contended {
             contention.saturating_add(COLLISION)

@@ -102,6 +102,9 @@ pub(crate) struct Claim<'a, K, V>(Posted<'a, K, V>);
 /// The only access to a shard.
 pub(crate) struct WriteGuard<'a, K, V>(Claim<'a, K, V>);
 
+/// The only access to a shard that has no marks, for a write that keeps its array.
+pub(crate) struct PlainGuard<'a, K, V>(&'a Shard<K, V>);
+
 /// The guards of a call on several shards. Most such calls are on a few keys.
 pub(crate) type Several<T> = SmallVec<[T; 4]>;
 
@@ -198,12 +201,23 @@ impl<'a, K, V> Posted<'a, K, V> {
         }
     }
 
-    /// Read-locks it for a lookup.
     #[inline(always)]
-    pub(crate) fn read_to_look(self) -> ReadGuard<'a, K, V> {
-        let guard = self.read();
-        self.count_lookup(&guard);
-        guard
+    pub(crate) fn try_read_plainly(self) -> Option<ReadGuard<'a, K, V>> {
+        (self.prefetch_lock().shard.lock.try_read_plainly()).then(|| ReadGuard {
+            shard: self.shard,
+            shown: Shown::Seat,
+        })
+    }
+
+    /// Locks it for a write of one key, if that takes no waiting and no growth.
+    #[inline(always)]
+    pub(crate) fn try_write_plainly(self) -> Option<PlainGuard<'a, K, V>> {
+        let lock = &self.prefetch_lock().shard.lock;
+        let guard = lock
+            .try_write_plainly(&self.signpost.marks)
+            .then(|| PlainGuard(self.shard))?;
+        self.signpost.entries.with_mut(|_| ());
+        (!guard.table().wants_brisk_step()).then_some(guard)
     }
 
     /// Counts a lookup towards a mark. `guard` is on this shard.
@@ -234,7 +248,8 @@ impl<'a, K, V> Posted<'a, K, V> {
 
     #[inline]
     pub(crate) fn write(self, quiet: &Quiet) -> WriteGuard<'a, K, V> {
-        let guard = self.claim().0.evict(quiet).0.ending_streak();
+        let (guard, _) = self.claim().0.evict(quiet);
+        guard.end_streak();
         guard.may_move();
         guard
     }
@@ -255,8 +270,10 @@ impl<'a, K, V> Posted<'a, K, V> {
     pub(crate) fn write_all(shards: &[Self], quiet: &Quiet) -> Several<WriteGuard<'a, K, V>> {
         let locks: Several<_> = shards.iter().map(|posted| &posted.shard.lock).collect();
         Lock::write_all(&locks, |at| &shards[at].signpost.marks, quiet);
-        let guard = |posted: &Self| WriteGuard(Claim(*posted)).ending_streak();
-        shards.iter().map(guard).collect()
+        shards
+            .iter()
+            .map(|posted| WriteGuard(Claim(*posted)))
+            .collect()
     }
 }
 
@@ -385,15 +402,22 @@ impl<'a, K, V> WriteGuard<'a, K, V> {
 
     /// Notes that this write may change or remove entries, which counts against marks.
     #[inline(always)]
-    pub(crate) fn ending_streak(self) -> Self {
+    pub(crate) fn end_streak(&self) {
         self.0.0.shard.lock.end_streak();
-        self
     }
 
     /// Notes that this write may give the table another array, so that the signpost follows it.
     #[inline(always)]
     pub(crate) fn may_move(&self) {
         self.0.0.shard.lock.unsettle();
+    }
+
+    /// Like [`may_move`](Self::may_move), but only if the array has moved already.
+    #[inline(always)]
+    pub(crate) fn note_if_moved(&self) {
+        if self.0.0.signpost.hint().array != self.table().hint().array {
+            self.may_move();
+        }
     }
 
     /// Leaves the shard with no marks, and tells whether it had any.
@@ -413,5 +437,32 @@ impl<'a, K, V> std::ops::Deref for WriteGuard<'a, K, V> {
     #[inline(always)]
     fn deref(&self) -> &Self::Target {
         &self.0
+    }
+}
+
+impl<K, V> PlainGuard<'_, K, V> {
+    #[inline(always)]
+    pub(crate) fn table(&self) -> &Table<K, V> {
+        // SAFETY: every other thread is locked out, and `table_mut` needs the guard to itself.
+        self.0.table.with(|table| unsafe { &*table })
+    }
+
+    #[inline(always)]
+    pub(crate) fn table_mut(&mut self) -> &mut Table<K, V> {
+        // SAFETY: every other thread is locked out for as long as the guard is borrowed.
+        self.0.table.with_mut(|table| unsafe { &mut *table })
+    }
+
+    #[inline(always)]
+    pub(crate) fn end_streak(&self) {
+        self.0.lock.end_streak();
+    }
+}
+
+impl<K, V> Drop for PlainGuard<'_, K, V> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.len.store(self.table().len(), Relaxed);
+        self.0.lock.unlock_write();
     }
 }

@@ -122,10 +122,11 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         } = &mut transaction;
         // This way a map that only transactions write spreads out too.
         match self.write_whole() {
-            Some(only) => guards.push(only.ending_streak()),
+            Some(only) => guards.push(only),
             None => *guards = self.write_several(|count| footprint.narrow(count, named)),
         }
         for guard in guards {
+            guard.end_streak();
             guard.may_move();
             self.grow(guard);
         }

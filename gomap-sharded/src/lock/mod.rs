@@ -89,6 +89,21 @@ impl Lock {
         }
     }
 
+    /// Takes the seat and counts a lookup, unless another thread is in the way or a mark is due.
+    #[inline(always)]
+    pub(crate) fn try_read_plainly(&self) -> bool {
+        if self.seat.swap(true, SeqCst) {
+            std::hint::cold_path();
+            return false;
+        }
+        let plain = self.writer.load(SeqCst) == FREE && !self.extend_streak();
+        if !plain {
+            std::hint::cold_path();
+            self.unlock_read(Shown::Seat);
+        }
+        plain
+    }
+
     #[inline(always)]
     pub(crate) fn unlock_read(&self, shown: Shown) {
         match shown {
@@ -163,6 +178,21 @@ impl Lock {
         if self.writer.load(SeqCst) == FREE {
             marks.add_mine();
         }
+    }
+
+    /// Locks everyone out, unless another thread is in the way or there are marks.
+    #[inline(always)]
+    pub(crate) fn try_write_plainly(&self, marks: &Marks) -> bool {
+        if marks.any() || !self.try_take(ACTIVE) {
+            std::hint::cold_path();
+            return false;
+        }
+        let plain = !self.has_counted_readers() && !marks.any();
+        if !plain {
+            std::hint::cold_path();
+            self.unlock_write();
+        }
+        plain
     }
 
     /// Locks out writers and counted readers, and tells whether it met any.

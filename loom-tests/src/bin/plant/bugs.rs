@@ -15,8 +15,8 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "shard lock: a reader takes the seat without SeqCst",
         file: "gomap-sharded/src/lock/mod.rs",
-        right: "seat.swap(true, SeqCst)",
-        wrong: "seat.swap(true, Acquire)",
+        right: "if self.seat.swap(true, SeqCst)",
+        wrong: "if self.seat.swap(true, Acquire)",
         model: "shard_lock::a_reader_and_a_writer",
     },
     Bug {
@@ -84,7 +84,7 @@ pub const BUGS: &[Bug] = &[
     },
     Bug {
         name: "bias: a new key evicts marked readers",
-        file: "gomap-sharded/src/calls.rs",
+        file: "gomap-sharded/src/key.rs",
         right: "if claim.can_append() &&",
         wrong: "if false &&",
         model: "shard_bias::a_new_key_goes_in_beside_a_marked_reader",
@@ -120,8 +120,8 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "spreading: a writer does not look again once it has the lock",
         file: "gomap-sharded/src/route.rs",
-        right: "Some(_) => None,",
-        wrong: "Some(_) => Some(first),",
+        right: "self.spread.get().is_none()\n            && self.contention",
+        wrong: "self.contention",
         model: "shard_spread::a_write",
     },
     Bug {
