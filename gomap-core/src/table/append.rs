@@ -34,9 +34,10 @@ impl<K, V> Table<K, V> {
     pub fn append(&mut self, hash: u64, key: K, value: V) {
         assert!(self.can_append());
         // SAFETY: a table with room has allocated, and has one array. No search looks into an
-        // empty cell, and this one is marked only once it is whole.
+        // empty cell or an unused slot, and this cell is marked only once it is whole.
         unsafe {
             let cell = self.first_empty(self.head_for(hash));
+            self.give_slot(cell);
             cell.write(key, value);
             let tophashes = cell.bucket.tophashes();
             (cell.bucket).publish_tophashes(tophashes.with(cell.index, Needle::of(hash).tophash()));

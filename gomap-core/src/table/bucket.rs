@@ -15,11 +15,13 @@ use super::tophash::{Needle, Tophashes};
 /// Cells in a bucket.
 pub(crate) const CELLS: usize = 8;
 
-/// Where one key or value is kept: in place, or behind a `Box` if it is over 128 bytes.
+/// Where one key or value is kept: in place, or behind a pointer if it is over 128 bytes.
 pub(super) struct Slot<T>(NonNull<u8>, PhantomData<T>);
 
 impl<T> Slot<T> {
     pub(super) const BOXED: bool = size_of::<T>() > 128;
+    /// Whether a value of this type points into its table's [pool](super::pool), not to a `Box`.
+    pub(super) const POOLED: bool = Self::BOXED && size_of::<T>() <= super::pool::LARGEST;
     pub(super) const LAYOUT: Layout = if Self::BOXED {
         Layout::new::<Box<T>>()
     } else {
@@ -31,7 +33,7 @@ impl<T> Slot<T> {
     #[inline]
     unsafe fn get(self) -> NonNull<T> {
         if Self::BOXED {
-            // SAFETY: a filled boxed slot holds the pointer that `write` put there.
+            // SAFETY: a filled boxed slot holds a pointer to its item.
             unsafe { self.0.cast().read() }
         } else {
             self.0.cast()
@@ -346,18 +348,30 @@ impl<K, V> Cell<K, V> {
         unsafe { self.tophash().write(top) }
     }
 
-    /// Puts an entry in an empty cell, and leaves its tophash to the caller.
+    /// Sets where a pooled value lies.
+    #[inline]
+    pub(super) unsafe fn point_to(self, value: NonNull<V>) {
+        // SAFETY: the cell is live, and a pooled value's place in it is a pointer.
+        unsafe { self.slots().1.0.cast().write(value) }
+    }
+
+    /// Puts an entry in an empty cell, and leaves its tophash to the caller. If values are pooled,
+    /// the cell has just been [given a slot](super::Table::give_slot).
     #[inline]
     pub(super) unsafe fn write(self, key: K, value: V) {
         // SAFETY: the cell is live and empty.
         unsafe {
             let (key_slot, value_slot) = self.slots();
             key_slot.write(key);
-            value_slot.write(value);
+            if Slot::<V>::POOLED {
+                value_slot.get().write(value);
+            } else {
+                value_slot.write(value);
+            }
         }
     }
 
-    /// Fills an empty cell.
+    /// Like [`write`](Self::write), with the tophash.
     #[inline]
     pub(super) unsafe fn fill(self, top: u8, key: K, value: V) {
         // SAFETY: the cell is live and empty, and is marked only once it is whole.
@@ -368,12 +382,17 @@ impl<K, V> Cell<K, V> {
     }
 
     /// Moves the entry out of a filled cell. The caller sees to it that it is never read again.
+    /// A pooled value's slot stays taken.
     #[inline]
     pub(super) unsafe fn take(self) -> (K, V) {
         // SAFETY: the caller's promise.
         unsafe {
             let (key, value) = self.slots();
-            (key.take(), value.take())
+            if Slot::<V>::POOLED {
+                (key.take(), value.get().read())
+            } else {
+                (key.take(), value.take())
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use super::pool::Pool;
 use super::store::blank;
 use super::tophash::MIN_TOPHASH;
 use super::{Bucket, Cell, GROWING, SAME_SIZE_GROW, Table};
@@ -12,7 +13,7 @@ impl<K: Clone, V: Clone> Clone for Table<K, V> {
     fn clone(&self) -> Self {
         if self.count == 0 {
             Self::new()
-        } else if self.mask == 0 && self.is_bare() {
+        } else if self.is_lone_bucket() {
             self.clone_lone_bucket()
         } else {
             self.clone_arrays().repacked()
@@ -21,9 +22,18 @@ impl<K: Clone, V: Clone> Clone for Table<K, V> {
 }
 
 impl<K: Clone, V: Clone> Table<K, V> {
+    /// Gives an empty copy just the slots that it needs. Failing that, its pool grows as usual.
+    #[inline]
+    fn start_pool(&mut self, count: usize) {
+        if Self::POOLED {
+            self.store().pool = Pool::try_with_slots::<V>(count).unwrap_or_default();
+        }
+    }
+
     #[inline]
     fn clone_lone_bucket(&self) -> Self {
         let mut copy = Self::with_b(0);
+        copy.start_pool(self.count);
         let target = copy.buckets;
         // SAFETY: both tables have allocated, and the copy is empty.
         unsafe { Copier::to(&mut copy).bucket(self.buckets, target) };
@@ -35,6 +45,7 @@ impl<K: Clone, V: Clone> Table<K, V> {
         // SAFETY: `chains` blanks each bucket before it reads it.
         let mut copy = unsafe { Self::with_b_unblanked(self.b) };
         copy.prefault(self.count);
+        copy.start_pool(self.count);
         let target = copy.buckets;
         // SAFETY: each pair of arrays has one size, no old bucket below the mark is read, and the
         // copy's flags let its `Drop` find every entry that is counted.
@@ -84,6 +95,7 @@ impl<'a, K: Clone, V: Clone> Copier<'a, K, V> {
         // SAFETY: the source is filled, and the target empty.
         unsafe {
             let (key, value) = source.pair();
+            self.copy.give_slot(target);
             target.write(key.clone(), value.clone());
             if Table::<K, V>::ENTRIES_NEED_DROP {
                 target.set_tophash(MIN_TOPHASH);

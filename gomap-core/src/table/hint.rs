@@ -2,7 +2,7 @@
 
 use super::{Bucket, Table};
 
-const LINE: usize = 64;
+pub(super) const LINE: usize = 64;
 /// The largest bucket that is prefetched whole.
 pub(super) const COMPACT: usize = 4 * LINE;
 

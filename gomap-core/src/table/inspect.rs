@@ -139,20 +139,24 @@ impl<K, V> Table<K, V> {
         }
     }
 
-    /// The bytes that the table holds outside itself, mapped ones and boxed entries included.
+    /// The bytes that the table holds outside itself, mapped ones, boxes and the pool included.
     #[must_use]
     pub fn allocated_bytes(&self) -> usize {
         let arrays = match &*self.store {
             Some(store) => {
                 let old = store.old.as_ref().map_or(0, super::Array::bytes);
-                size_of::<Store>() + store.current.bytes() + old
+                size_of::<Store>() + store.current.bytes() + old + store.pool.bytes()
             }
             // SAFETY: the table is bare.
             None if self.is_bare() => unsafe { Self::bare_layout(self.mask + 1) }.size(),
             None => 0,
         };
         let boxed_key = if Slot::<K>::BOXED { size_of::<K>() } else { 0 };
-        let boxed_value = if Slot::<V>::BOXED { size_of::<V>() } else { 0 };
+        let boxed_value = if Slot::<V>::BOXED && !Self::POOLED {
+            size_of::<V>()
+        } else {
+            0
+        };
         arrays + self.count * (boxed_key + boxed_value)
     }
 }

@@ -18,6 +18,7 @@
 //! - An overflow pointer is null, or names a bucket of the same array that is in no other chain.
 //! - While growing, the chains that an old bucket will be evacuated to are empty until it is.
 //! - A mapped old array gives its buckets below `nevacuate` back to the OS. They are never read.
+//! - If values are pooled, each filled cell points to a slot of its own in the store's pool.
 
 mod append;
 mod array;
@@ -31,6 +32,7 @@ mod grow;
 mod hint;
 pub(crate) mod inspect;
 mod iter;
+mod pool;
 mod rebuild;
 mod route;
 mod span;

@@ -39,11 +39,16 @@ impl<K, V> Table<K, V> {
     /// Marks every cell as empty without dropping anything, and ends any growth.
     #[inline]
     pub(super) fn forget_entries(&mut self) {
-        if self.mask == 0 && self.is_bare() {
-            // SAFETY: the table has allocated. With no spares, its one bucket links to none.
+        if self.is_lone_bucket() {
+            // SAFETY: the table has allocated. Its one bucket links to none.
             unsafe { self.buckets.set_tophashes(Tophashes::EMPTY) };
         } else {
             self.blank_arrays();
+        }
+        if Self::POOLED
+            && let Some(store) = self.store.as_deref_mut()
+        {
+            store.pool.rewind();
         }
         self.flags &= !LAST_MARK;
         self.count = 0;
@@ -160,6 +165,9 @@ impl<K, V> Table<K, V> {
             // Without the memory for a smaller table, the larger one serves.
             let _ = self.resize(b, rehash);
         }
+        if Self::POOLED {
+            self.compact(wanted);
+        }
     }
 
     pub(super) fn resize(
@@ -182,6 +190,11 @@ impl<K, V> Table<K, V> {
                 cell.copy_to(target);
                 (target.bucket).set_tophashes(tophashes.with(target.index, tophash::of(hash)));
             });
+        }
+        if Self::POOLED
+            && let Some(store) = self.store.as_deref_mut()
+        {
+            std::mem::swap(&mut resized.store().pool, &mut store.pool);
         }
         resized.count = std::mem::take(&mut self.count);
         resized.sweeps = self.sweeps;

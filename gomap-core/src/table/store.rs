@@ -1,13 +1,15 @@
 //! How a table holds its memory.
 //!
 //! A small table is *bare*: it owns its array directly, and is one allocation. It takes a
-//! [`Store`] only while it needs more: an old array, or overflow buckets beyond its spares.
+//! [`Store`] only while it needs more: an old array, overflow buckets beyond its spares, or a
+//! pool of values.
 
 use std::alloc::{self, Layout};
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 use super::array::{Array, spares};
+use super::pool::Pool;
 use super::tophash::Tophashes;
 use super::{BARE, Bucket, LAST_MARK, Table, TryReserveError, load_limit};
 
@@ -21,6 +23,7 @@ pub(super) struct Store {
     pub(super) old: Option<Array>,
     /// Every old bucket below this has been evacuated.
     pub(super) nevacuate: usize,
+    pub(super) pool: Pool,
 }
 
 /// An array, and its store unless it is for a bare table. Unlike a table, it fits in registers.
@@ -44,6 +47,14 @@ impl<K, V> Table<K, V> {
     #[inline]
     pub(super) fn has_allocated(&self) -> bool {
         self.is_bare() || self.store.is_some()
+    }
+
+    /// Whether the table has allocated one bucket, and has no overflow and no old array.
+    #[inline]
+    pub(super) fn is_lone_bucket(&self) -> bool {
+        let only_pools =
+            || Self::POOLED && self.flags == 0 && self.noverflow == 0 && self.store.is_some();
+        self.mask == 0 && (self.is_bare() || only_pools())
     }
 
     /// The layout of `len` buckets and their spares.
@@ -197,6 +208,7 @@ impl<K, V> Table<K, V> {
             store.old.is_none()
                 && store.current.spares_used(Bucket::<K, V>::LAYOUT) == used
                 && !store.current.is_mapped()
+                && !(Self::POOLED && store.pool.has_chunks())
         };
         if Self::fits_bare(self.b)
             && let Some(store) = self.store.take_if(is_idle)
@@ -273,6 +285,7 @@ impl Store {
             current,
             old: None,
             nevacuate: 0,
+            pool: Pool::default(),
         })
     }
 }

@@ -59,7 +59,7 @@ impl<K, V> Table<K, V> {
         let first_cell = (random >> 61) as u32;
         // SAFETY: a table with entries has allocated, so each of these is one of its buckets.
         let (window, cells, route) = unsafe {
-            if self.mask == 0 && self.is_bare() {
+            if self.is_lone_bucket() {
                 // Its load need not wait for the random number.
                 let cells = self.buckets.tophashes().full();
                 (self.buckets, cells, Route::new(0, 0))
@@ -91,7 +91,7 @@ impl<K, V> Table<K, V> {
     /// Whether forgetting an entry would skip a destructor or leak a box.
     pub(crate) const ENTRIES_NEED_DROP: bool = std::mem::needs_drop::<(K, V)>()
         || super::bucket::Slot::<K>::BOXED
-        || super::bucket::Slot::<V>::BOXED;
+        || (super::bucket::Slot::<V>::BOXED && !Self::POOLED);
 }
 
 impl<K, V> Walk<K, V> {

@@ -202,7 +202,7 @@ impl<K, V> Table<K, V> {
             {
                 trim_chain(head, bucket);
             }
-            cell.take()
+            self.take_entry(cell)
         }
     }
 }
@@ -313,6 +313,7 @@ impl<'a, K, V> Vacant<'a, K, V> {
         // be written. The cell is empty.
         unsafe {
             let cell = table.first_empty(head);
+            table.give_slot(cell);
             cell.fill(Needle::of(hash).tophash(), key, value);
             table.count += 1;
             Occupied { table, head, cell }

@@ -10,6 +10,7 @@ mod memory;
 mod model;
 #[cfg(feature = "rayon")]
 mod parallel;
+mod pooled;
 mod racy;
 mod range;
 #[cfg(feature = "serde")]
