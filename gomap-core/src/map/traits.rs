@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::hash::{BuildHasher, Hash};
+use std::hint::select_unpredictable;
 use std::ops::Index;
 
 use equivalent::Equivalent;
@@ -32,13 +33,46 @@ pub(crate) fn print_sorted<'a, K: fmt::Display + PartialOrd + 'a, V: fmt::Displa
     entries: impl Iterator<Item = (&'a K, &'a V)>,
     f: &mut fmt::Formatter<'_>,
 ) -> fmt::Result {
-    let (unordered, mut sorted): (Vec<_>, Vec<_>) = entries.partition(|(key, _)| key.ne(key));
-    sorted.sort_by(|a, b| a.0.partial_cmp(b.0).unwrap_or(std::cmp::Ordering::Equal));
+    let mut unordered = Vec::new();
+    let mut sorted = Vec::with_capacity(entries.size_hint().0);
+    entries.for_each(|entry @ (key, _)| match key.ne(key) {
+        true => unordered.push(entry),
+        false => sorted.push(entry),
+    });
+    merge_sort(&mut sorted, &mut Vec::new());
     f.write_str("map[")?;
     for (at, (key, value)) in unordered.into_iter().chain(sorted).enumerate() {
         write!(f, "{}{key}:{value}", if at == 0 { "" } else { " " })?;
     }
     f.write_str("]")
+}
+
+/// Sorts by key. std's sorts may panic if the keys are only partly ordered.
+fn merge_sort<'a, K: PartialOrd, V>(
+    entries: &mut [(&'a K, &'a V)],
+    spare: &mut Vec<(&'a K, &'a V)>,
+) {
+    if entries.len() <= 8 {
+        for last in 1..entries.len() {
+            for at in (1..=last).rev() {
+                let (a, b) = (entries[at - 1], entries[at]);
+                (entries[at - 1], entries[at]) = select_unpredictable(b.0 < a.0, (b, a), (a, b));
+            }
+        }
+        return;
+    }
+    let middle = entries.len() / 2;
+    merge_sort(&mut entries[..middle], spare);
+    merge_sort(&mut entries[middle..], spare);
+    entries[..middle].clone_into(spare);
+    let (mut left, mut right) = (0, middle);
+    while let Some((&a, &b)) = spare.get(left).zip(entries.get(right)) {
+        let takes_right = b.0 < a.0;
+        entries[left + right - middle] = select_unpredictable(takes_right, b, a);
+        left += usize::from(!takes_right);
+        right += usize::from(takes_right);
+    }
+    entries[left + right - middle..right].copy_from_slice(&spare[left..]);
 }
 
 impl<K: Hash + Eq, V: PartialEq, S: BuildHasher> PartialEq for Map<K, V, S> {

@@ -141,6 +141,36 @@ fn everything_prints() {
 }
 
 #[test]
+fn display_sorts_keys_and_prints_partly_ordered_ones_too() {
+    /// A set of bits, ordered by inclusion.
+    #[derive(Hash, PartialEq, Eq)]
+    struct Bits(u32);
+
+    impl PartialOrd for Bits {
+        fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+            let is_nested = [self.0, other.0].contains(&(self.0 & other.0));
+            is_nested.then(|| self.0.cmp(&other.0))
+        }
+    }
+
+    impl std::fmt::Display for Bits {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            self.0.fmt(f)
+        }
+    }
+
+    for count in (1..70).chain([1_000]) {
+        let pairs = Vec::from_iter((0..count).map(|id| format!("{id}:{id}")));
+        let map: Map<_, _> = (0..count).map(|id| (id, id)).collect();
+        assert_eq!(map.to_string(), format!("map[{}]", pairs.join(" ")));
+
+        let map: Map<_, _> = (0..count).map(|id| (Bits(id), id)).collect();
+        let text = map.to_string();
+        assert_eq!(sorted(text[4..text.len() - 1].split(' ')), sorted(&pairs));
+    }
+}
+
+#[test]
 fn iterators_know_their_length_and_stay_ended() {
     for phase in Phase::ALL {
         let (map, _) = phase.map(twice);
