@@ -76,7 +76,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Extend<(K, V)> for Map<K, V, S> {
 
 impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
     #[inline(never)]
-    fn load(&mut self, promised: usize, entries: impl Iterator<Item = (K, V)>) {
+    pub(super) fn load(&mut self, promised: usize, entries: impl Iterator<Item = (K, V)>) {
         let mut loader = Loader::new(promised);
         // A map with entries grows as it goes, since they may be the very keys that are coming.
         if self.is_empty() {

@@ -58,13 +58,10 @@ impl<K: Send, V: Send, S> IntoParallelIterator for Map<K, V, S> {
 impl<K: Hash + Eq + Send, V: Send, S: BuildHasher> ParallelExtend<(K, V)> for Map<K, V, S> {
     fn par_extend<I: IntoParallelIterator<Item = (K, V)>>(&mut self, entries: I) {
         let pieces = entries.into_par_iter().collect_vec_list();
-        if pieces.is_empty() {
-            return;
+        let count = pieces.iter().map(Vec::len).sum();
+        if count > 0 {
+            self.load(count, pieces.into_iter().flatten());
         }
-        if self.is_empty() {
-            self.reserve(pieces.iter().map(Vec::len).sum());
-        }
-        self.extend(pieces.into_iter().flatten());
     }
 }
 
