@@ -254,7 +254,8 @@ impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
     }
 
     /// Like [`entry`](Self::entry), but it builds an owned key only to insert it, with
-    /// [`ToOwned`] and then [`Into`]: a `&str` serves for a `String` or an `Arc<str>`.
+    /// [`ToOwned`] and then [`Into`]: a `&str` serves for a `String` or an `Arc<str>`. The latter
+    /// goes through a `String`, which [`VacantEntry::insert_with_key`] avoids.
     #[inline]
     pub fn entry_ref<'q, Q: Hash + Equivalent<K> + ?Sized>(
         &mut self,
