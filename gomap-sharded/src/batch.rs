@@ -122,8 +122,10 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
                         hash
                     },
                     |key, hash| {
+                        let shard = || spread.shard_for(hash);
                         self.look_up_entered(
                             &mut entered,
+                            shard,
                             hash,
                             |stored| key == stored,
                             |_, value| look(value),

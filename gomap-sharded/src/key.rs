@@ -10,7 +10,7 @@ use gomap_core::shared::{Intent, Occupied, Table, rehash};
 
 use crate::ShardedMap;
 use crate::lock::{Access, Entered, Outermost};
-use crate::shard::{PlainGuard, ReadGuard};
+use crate::shard::{PlainGuard, Posted, ReadGuard};
 
 impl<K, V, S> ShardedMap<K, V, S> {
     /// Shows `look` the entry with this hash whose key passes `is_key`.
@@ -52,19 +52,20 @@ impl<K, V, S> ShardedMap<K, V, S> {
         is_key: impl FnMut(&K) -> bool,
         look: impl FnOnce(&K, &V) -> R,
     ) -> Option<R> {
-        self.look_up_entered(&mut Entered::new(self, access), hash, is_key, look)
+        let shard = || self.shard_for(hash);
+        self.look_up_entered(&mut Entered::new(self, access), shard, hash, is_key, look)
     }
 
     #[inline(always)]
-    pub(crate) fn look_up_entered<R>(
-        &self,
-        entered: &mut Entered,
+    pub(crate) fn look_up_entered<'a, R>(
+        &'a self,
+        entered: &'a mut Entered,
+        shard: impl Fn() -> Posted<'a, K, V>,
         hash: u64,
         is_key: impl FnMut(&K) -> bool,
         look: impl FnOnce(&K, &V) -> R,
     ) -> Option<R> {
         let look = |(key, value): (&K, &V)| look(key, value);
-        let shard = || self.shard_for(hash);
         match shard().admit(entered.outermost(), &self.quiet) {
             Some(lookout) => lookout.find(hash, is_key, shard).map(look),
             None => self.read_shard(hash).table().find(hash, is_key).map(look),

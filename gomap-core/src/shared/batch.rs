@@ -3,25 +3,28 @@
 /// How many keys ahead a batch prefetches: about as many misses as a core keeps in flight.
 pub const LOOKAHEAD: usize = 16;
 
-/// Calls `finish` for each index below `count`, some steps after `start` has hashed and
-/// prefetched for it.
-#[inline]
-pub fn pipeline<C: ?Sized>(
-    context: &mut C,
-    count: usize,
-    mut start: impl FnMut(&C, usize) -> u64,
-    mut finish: impl FnMut(&mut C, usize, u64),
-) {
-    let mut hashes = [0; LOOKAHEAD];
-    for (at, hash) in hashes.iter_mut().enumerate().take(count) {
-        *hash = start(context, at);
-    }
-    for at in 0..count {
-        let hash = hashes[at % LOOKAHEAD];
-        if at + LOOKAHEAD < count {
-            hashes[at % LOOKAHEAD] = start(context, at + LOOKAHEAD);
+/// The hashes of the items whose buckets are on their way to the cache.
+pub struct Ahead([u64; LOOKAHEAD]);
+
+impl Ahead {
+    /// Begins on the first few items. `start` hashes one and prefetches for it.
+    #[inline]
+    pub fn new<'a, T>(items: &'a [T], start: impl Fn(&'a T) -> u64) -> Self {
+        let mut hashes = [0; LOOKAHEAD];
+        for (hash, item) in hashes.iter_mut().zip(items) {
+            *hash = start(item);
         }
-        finish(context, at, hash);
+        Self(hashes)
+    }
+
+    /// The hash of `items[at]`, after starting on a later item. Call it for each `at` in turn.
+    #[inline(always)]
+    pub fn take<'a, T>(&mut self, items: &'a [T], at: usize, start: impl Fn(&'a T) -> u64) -> u64 {
+        let hash = self.0[at % LOOKAHEAD];
+        if let Some(later) = items.get(at + LOOKAHEAD) {
+            self.0[at % LOOKAHEAD] = start(later);
+        }
+        hash
     }
 }
 
@@ -32,15 +35,6 @@ pub fn looking_ahead<'a, K, R>(
     start: impl Fn(&'a K) -> u64,
     mut finish: impl FnMut(&'a K, u64) -> R,
 ) -> impl Iterator<Item = R> {
-    let mut hashes = [0; LOOKAHEAD];
-    for (hash, key) in hashes.iter_mut().zip(keys) {
-        *hash = start(key);
-    }
-    keys.iter().enumerate().map(move |(at, key)| {
-        let hash = hashes[at % LOOKAHEAD];
-        if let Some(ahead) = keys.get(at + LOOKAHEAD) {
-            hashes[at % LOOKAHEAD] = start(ahead);
-        }
-        finish(key, hash)
-    })
+    let mut ahead = Ahead::new(keys, &start);
+    (keys.iter().enumerate()).map(move |(at, key)| finish(key, ahead.take(keys, at, &start)))
 }

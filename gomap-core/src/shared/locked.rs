@@ -5,9 +5,10 @@ use std::ops::ControlFlow;
 
 use equivalent::Equivalent;
 
+use super::batch::Ahead;
 use super::range::Progress;
 use super::removal::cleared;
-use super::{Intent, Occupied, Table, Watch, looking_ahead, pipeline, rehash};
+use super::{Intent, Occupied, Table, Watch, looking_ahead, rehash};
 
 /// A table of no more entries is likely to be in cache, where prefetching only costs.
 const IN_CACHE: usize = 2048;
@@ -226,15 +227,13 @@ pub trait Locked: Sized {
         write: impl Fn(&mut TableOf<Self>, &Self::Hasher, u64, &mut T),
     ) {
         self.write_each(|table, hasher| {
-            let count = items.len();
-            pipeline(
-                &mut (table, &mut *items),
-                count,
-                |(table, items), at| {
-                    hash_and_prefetch(table, hasher, key(&items[at]), Intent::Write)
-                },
-                |(table, items), at, hash| write(table, hasher, hash, &mut items[at]),
-            );
+            let start =
+                |table: &_, item: &T| hash_and_prefetch(table, hasher, key(item), Intent::Write);
+            let mut ahead = Ahead::new(items, |item| start(table, item));
+            for at in 0..items.len() {
+                let hash = ahead.take(items, at, |item| start(table, item));
+                write(table, hasher, hash, &mut items[at]);
+            }
         });
     }
 }

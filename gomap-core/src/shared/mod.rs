@@ -14,7 +14,7 @@ mod removal;
 mod summary;
 mod watch;
 
-pub use batch::{LOOKAHEAD, looking_ahead, pipeline};
+pub use batch::{LOOKAHEAD, looking_ahead};
 pub use common::*;
 pub use locked::{Locked, Purpose, holds};
 pub use once::OnceBox;
