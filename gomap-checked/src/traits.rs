@@ -11,6 +11,7 @@ gomap_core::one_table_items!(CheckedMap);
 
 impl<K: Clone, V: Clone, S: Clone> Clone for CheckedMap<K, V, S> {
     #[inline]
+    #[track_caller]
     fn clone(&self) -> Self {
         self.read().clone().into()
     }

@@ -194,14 +194,13 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
     where
         V: PartialEq,
     {
-        other.iter_in_place().all(|(key, value)| {
+        let mut entered = self.enter_to_read();
+        other.all(|key, value| {
             let hash = self.hasher.hash_one(key);
-            self.look_up(
-                Access::Read,
-                hash,
-                |stored| key == stored,
-                |_, stored| stored == value,
-            ) == Some(true)
+            let (shard, is_key) = (|| self.shard_for(hash), |stored: &K| key == stored);
+            self.look_up_entered(&mut entered, shard, hash, is_key, |_, stored| {
+                stored == value
+            }) == Some(true)
         })
     }
 

@@ -6,6 +6,7 @@ use gomap_core::shared::{self, Presize, removed_by};
 use rayon::iter::plumbing::UnindexedConsumer;
 use rayon::prelude::*;
 
+use crate::lock::{is_inside, is_nested};
 use crate::spread::Spread;
 use crate::{ConcurrentMap, ShardedMap};
 
@@ -17,7 +18,7 @@ impl<K: Hash + Eq + Send + Sync, V: Send + Sync, S: BuildHasher + Clone + Sync>
     #[track_caller]
     fn shards_to_hand_out(&self) -> Option<&Spread<K, V>> {
         let _inside = self.enter_to_read();
-        self.spread.get().filter(|_| !crate::lock::is_nested())
+        self.spread.get().filter(|_| !is_nested())
     }
 
     fn visit_shard(&self, spread: &Spread<K, V>, index: usize, mut visit: impl FnMut(&K, &V)) {
@@ -48,12 +49,24 @@ impl<K: Hash + Eq + Send + Sync, V: Send + Sync, S: BuildHasher + Clone + Sync>
         let Some(spread) = self.spread.get() else {
             return self.retain_mut(keep);
         };
-        (0..spread.count()).into_par_iter().for_each(|index| {
+        let sweep = |index| {
             let mut removed = shared::Removed::default();
             self.sweep_shard(spread, index, |table| {
                 removed_by(table, &keep, &mut removed)
             });
-        });
+        };
+        // If `keep` uses rayon too, a worker that waits in it may be handed another shard.
+        let put_off = |&index: &usize| {
+            is_inside(self) || {
+                sweep(index);
+                false
+            }
+        };
+        let late: Vec<usize> = (0..spread.count())
+            .into_par_iter()
+            .filter(put_off)
+            .collect();
+        late.into_iter().for_each(sweep);
     }
 }
 

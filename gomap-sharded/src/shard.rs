@@ -31,6 +31,7 @@ unsafe impl<K: Send + Sync, V: Send + Sync> Sync for Shard<K, V> {}
 /// any caller can prefetch its bucket while it waits for the lock's line.
 ///
 /// While there are marks, `array` and `mask` are exactly the table's whole hint, or `array` is null.
+/// That is because whoever sets the first mark, or restores marks, first has them follow the table.
 /// At other times they may be stale or torn, which only wastes a prefetch.
 #[derive(Default)]
 #[repr(C)]
@@ -66,10 +67,9 @@ impl Signpost {
         let whole = table.whole_hint();
         let whole = whole.and_then(|hint| Some((hint.array, u32::try_from(hint.mask).ok()?)));
         let (array, mask) = whole.unwrap_or((null_mut(), 0));
-        if (array, mask) != (self.array.load(Relaxed), self.mask.load(Relaxed)) {
-            self.array.store(array, Relaxed);
-            self.mask.store(mask, Relaxed);
-        }
+        // Even an equal address is stored, as it may be another allocation's.
+        self.array.store(array, Relaxed);
+        self.mask.store(mask, Relaxed);
     }
 }
 
@@ -232,10 +232,12 @@ impl<'a, K, V> Posted<'a, K, V> {
     #[inline(never)]
     fn grant(self, locked: &Shard<K, V>) {
         assert!(std::ptr::eq(self.shard, locked));
-        // SAFETY: the caller holds the read lock. Other readers would store the same hint.
-        locked
-            .table
-            .with(|table| self.signpost.follow(unsafe { &*table }));
+        if !self.signpost.marks.any() {
+            // SAFETY: the caller holds the read lock. Other readers would store the same hint.
+            locked
+                .table
+                .with(|table| self.signpost.follow(unsafe { &*table }));
+        }
         locked.lock.grant(&self.signpost.marks);
     }
 
@@ -353,6 +355,8 @@ impl<'a, K, V> Claim<'a, K, V> {
     #[inline]
     pub(crate) fn append(&mut self, hash: u64, key: K, value: V) {
         assert!(self.can_append());
+        // Whoever finds the key must find it counted.
+        (self.0.shard.len).store(self.table().len() + 1, Relaxed);
         // SAFETY: while the signpost has a hint, marked readers use that and not the table.
         (self.0.shard.table).with_mut(|table| unsafe { &mut *table }.append(hash, key, value));
     }

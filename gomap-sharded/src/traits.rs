@@ -13,6 +13,7 @@ gomap_core::locked_map_items!(ShardedMap);
 
 /// Copies the entries as they are at one moment.
 impl<K: Hash + Eq + Clone, V: Clone, S: BuildHasher + Clone> Clone for ShardedMap<K, V, S> {
+    #[track_caller]
     fn clone(&self) -> Self {
         self.deep_clone()
     }

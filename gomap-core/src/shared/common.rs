@@ -16,6 +16,7 @@ pub trait Presize {
 
 /// Whether two maps hold the same entries.
 #[inline]
+#[track_caller]
 pub fn same_entries<M: Locked<Value: PartialEq>>(a: &M, b: &M) -> bool {
     // One order of nesting, so that `a == b` and `b == a` cannot deadlock each other.
     let (outer, inner) = if std::ptr::from_ref(a) < std::ptr::from_ref(b) {
@@ -218,7 +219,8 @@ macro_rules! common_map_items {
             where
                 Self: ConcurrentMap<K, V>,
             {
-                fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                #[track_caller]
+fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
                     let mut output = f.debug_map();
                     self.for_each(|key, value| {
                         output.entry(key, value);
@@ -274,7 +276,8 @@ macro_rules! locked_map_items {
             Self: $crate::shared::Locked<Key = K, Value = V>,
         {
             #[inline]
-            fn eq(&self, other: &Self) -> bool {
+            #[track_caller]
+fn eq(&self, other: &Self) -> bool {
                 $crate::shared::same_entries(self, other)
             }
         }

@@ -12,22 +12,22 @@ use smallvec::SmallVec;
 use crate::sync::thread_local;
 
 /// A note is a map's address, with these in its spare low bits.
-const WRITING: usize = 1;
-const HAS_EARLIER: usize = 2;
+const WRITING: u64 = 1;
+const HAS_EARLIER: u64 = 2;
 
 thread_local! {
     /// The latest note, or 0. Outside nested calls this is all that is touched.
-    static LATEST: Cell<usize> = const { Cell::new(0) };
+    static LATEST: Cell<u64> = const { Cell::new(0) };
     /// The only earlier note, or 0 if they are in the list. A call on a second map needs no list.
-    static OUTER: Cell<usize> = const { Cell::new(0) };
+    static OUTER: Cell<u64> = const { Cell::new(0) };
     /// It has no destructor, so that maps work while a thread's locals are being destroyed.
-    static EARLIER: RefCell<ManuallyDrop<SmallVec<[usize; 8]>>> = const { RefCell::new(ManuallyDrop::new(SmallVec::new_const())) };
+    static EARLIER: RefCell<ManuallyDrop<SmallVec<[u64; 8]>>> = const { RefCell::new(ManuallyDrop::new(SmallVec::new_const())) };
 }
 
 /// Proof that this thread is inside a map. Notes may end in any order.
 #[derive(Debug)]
 pub struct Inside {
-    note: usize,
+    note: u64,
     nested: bool,
     on_this_thread: PhantomData<*const ()>,
 }
@@ -62,7 +62,7 @@ impl Inside {
 
     #[inline]
     #[track_caller]
-    fn enter(note: usize) -> Self {
+    fn enter(note: u64) -> Self {
         let nested = if LATEST.with(Cell::get) == 0 {
             LATEST.with(|latest| latest.set(note));
             false
@@ -77,24 +77,34 @@ impl Inside {
     }
 }
 
+/// Whether this thread has a note about the map that `identity` is part of.
+pub fn is_inside<T>(identity: &T) -> bool {
+    LATEST.with(Cell::get) != 0
+        && with_notes(|notes| {
+            notes
+                .iter()
+                .any(|note| note & !WRITING == address(identity))
+        })
+}
+
 /// What stands for the address of a map that hands out guards. A leaked guard's note never ends,
 /// and must not be taken for one about the next map to lie there.
 #[derive(Debug)]
-pub struct Name(usize);
+pub struct Name(u64);
 
 impl Name {
-    /// A name of its own. Names count down from the top of the address space, where no map lies.
+    /// A name of its own. Names count down from 2^64, far above any address.
     #[inline]
     #[must_use]
     pub fn fresh() -> Self {
-        use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+        use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-        const STEP: usize = (WRITING | HAS_EARLIER) + 1;
+        const STEP: u64 = (WRITING | HAS_EARLIER) + 1;
         /// A thread takes many names at once, so that making a map rarely writes a shared line.
-        const BLOCK: usize = 256 * STEP;
-        static UNTAKEN: AtomicUsize = AtomicUsize::new(0);
+        const BLOCK: u64 = 256 * STEP;
+        static UNTAKEN: AtomicU64 = AtomicU64::new(0);
         std::thread_local! {
-            static LAST: Cell<usize> = const { Cell::new(0) };
+            static LAST: Cell<u64> = const { Cell::new(0) };
         }
         if LAST.get().is_multiple_of(BLOCK) {
             LAST.set(UNTAKEN.fetch_sub(BLOCK, Relaxed));
@@ -130,14 +140,14 @@ impl Drop for Inside {
 }
 
 #[inline]
-fn address<T>(identity: &T) -> usize {
-    const { assert!(align_of::<T>() > WRITING | HAS_EARLIER && size_of::<T>() > 0) };
-    std::ptr::from_ref(identity).addr()
+fn address<T>(identity: &T) -> u64 {
+    const { assert!(align_of::<T>() as u64 > WRITING | HAS_EARLIER && size_of::<T>() > 0) };
+    std::ptr::from_ref(identity).addr() as u64
 }
 
 /// Runs `edit` on all of this thread's notes as one list.
 #[inline]
-fn with_notes<R>(edit: impl FnOnce(&mut SmallVec<[usize; 8]>) -> R) -> R {
+fn with_notes<R>(edit: impl FnOnce(&mut SmallVec<[u64; 8]>) -> R) -> R {
     EARLIER.with(|earlier| {
         let notes = &mut **earlier.borrow_mut();
         notes.extend(Some(OUTER.with(Cell::take)).filter(|note| *note != 0));
@@ -160,7 +170,7 @@ fn with_notes<R>(edit: impl FnOnce(&mut SmallVec<[usize; 8]>) -> R) -> R {
 
 #[cold]
 #[track_caller]
-fn enter_another(note: usize) -> bool {
+fn enter_another(note: u64) -> bool {
     let latest = LATEST.with(Cell::get);
     if latest & HAS_EARLIER != 0 || (latest ^ note) & !WRITING == 0 {
         return enter_listed(note);
@@ -172,7 +182,7 @@ fn enter_another(note: usize) -> bool {
 
 #[inline(never)]
 #[track_caller]
-fn enter_listed(note: usize) -> bool {
+fn enter_listed(note: u64) -> bool {
     let outcome = with_notes(|notes| {
         let held = notes
             .iter()
@@ -191,7 +201,7 @@ fn enter_listed(note: usize) -> bool {
 }
 
 #[cold]
-fn leave_one_of_several(note: usize) {
+fn leave_one_of_several(note: u64) {
     if LATEST.with(Cell::get) == note | HAS_EARLIER && OUTER.with(Cell::get) != 0 {
         LATEST.with(|latest| latest.set(OUTER.with(Cell::take)));
     } else {
@@ -200,7 +210,7 @@ fn leave_one_of_several(note: usize) {
 }
 
 #[inline(never)]
-fn leave_listed(note: usize) {
+fn leave_listed(note: u64) {
     with_notes(|notes| {
         if let Some(at) = notes.iter().rposition(|held| *held == note) {
             notes.remove(at);

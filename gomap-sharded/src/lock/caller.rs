@@ -5,14 +5,19 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
+use std::ptr::NonNull;
 
 use gomap_core::shared::reentry::{Inside, refuse};
 use gomap_core::shared::sync::thread_local;
 
+use super::Lock;
 use super::slots::Slot;
 
 /// A note is a map's address, with this bit set for a write.
 const WRITING: usize = 1;
+/// Set in the outermost note if that call has a debt to pay as it ends.
+const IN_DEBT: usize = 2;
+const FLAGS: usize = WRITING | IN_DEBT;
 
 thread_local! {
     /// All in one, as each local costs a register to reach.
@@ -22,7 +27,8 @@ thread_local! {
             slot: Cell::new(None),
             bit: Cell::new(0),
             fenced: Cell::new(0),
-            nested: Cell::new(false),
+            nested: Cell::new(0),
+debt: Cell::new(None),
         }
     };
 }
@@ -35,8 +41,10 @@ pub(super) struct Caller {
     pub(super) bit: Cell<u32>,
     /// Counts the lookups that needed a fence.
     pub(super) fenced: Cell<u32>,
-    /// Whether the innermost call is a read of a map that the thread was already reading.
-    nested: Cell<bool>,
+    /// The map, if the innermost call is a read of one that the thread was already reading. Else 0.
+    nested: Cell<usize>,
+    /// A map, and a lock of it at which a nested read has overtaken a waiting writer.
+    debt: Cell<Option<(usize, NonNull<Lock>)>>,
 }
 
 #[inline(always)]
@@ -47,7 +55,41 @@ pub(super) fn with<R>(read: impl FnOnce(&Caller) -> R) -> R {
 /// Whether this thread may already hold a lock of the map that it is reading.
 #[inline]
 pub(crate) fn is_nested() -> bool {
-    with(|caller| caller.nested.get())
+    with(|caller| caller.nested.get() != 0)
+}
+
+/// If this is a nested read, has the call that it is nested in wait for `lock`'s pending writer as
+/// it ends. Otherwise a stream of nested reads could starve that writer.
+///
+/// # Safety
+/// `lock` is part of the map of the innermost call.
+pub(super) unsafe fn owe_turn(lock: &Lock) {
+    with(|caller| {
+        let (map, outermost) = (caller.nested.get(), caller.outermost.get());
+        if map != 0 {
+            caller.debt.set(Some((map, lock.into())));
+            if outermost & !FLAGS == map {
+                caller.outermost.set(outermost | IN_DEBT);
+            }
+        }
+    });
+}
+
+/// Pays the debt to `map`, if there is one. The thread's last call on that map is ending.
+#[cold]
+fn pay_debt(map: usize) {
+    if let Some((_, lock)) = with(|caller| caller.debt.get()).filter(|debt| debt.0 == map) {
+        with(|caller| caller.debt.set(None));
+        // SAFETY: the debt was run up inside the call that is ending, which still borrows the map.
+        unsafe { lock.as_ref() }.wait_out_pending_writer();
+    }
+}
+
+/// Whether this thread is in a call on `map`.
+#[cfg(feature = "rayon")]
+pub(crate) fn is_inside<T>(map: &T) -> bool {
+    with(|caller| caller.outermost.get()) & !FLAGS == note(map, Access::Read)
+        || gomap_core::shared::reentry::is_inside(map)
 }
 
 /// What a call does to its map.
@@ -75,7 +117,22 @@ impl Outermost {
 impl Drop for Outermost {
     #[inline(always)]
     fn drop(&mut self) {
-        with(|caller| caller.outermost.set(0));
+        let in_debt = with(|caller| {
+            caller.outermost.set(caller.outermost.get() & IN_DEBT);
+            caller.outermost.get() != 0
+        });
+        if in_debt {
+            end_in_debt();
+        }
+    }
+}
+
+/// Any other map's debt was paid as an inner call ended, so what is left is the outermost call's.
+#[cold]
+fn end_in_debt() {
+    with(|caller| caller.outermost.set(0));
+    if let Some((map, _)) = with(|caller| caller.debt.get()) {
+        pay_debt(map);
     }
 }
 
@@ -87,7 +144,8 @@ pub(crate) enum Entered {
 
 pub(crate) struct Inner {
     _inside: Inside,
-    was_nested: bool,
+    map: usize,
+    was_nested: usize,
 }
 
 impl Entered {
@@ -116,7 +174,7 @@ impl Inner {
     #[track_caller]
     fn enter<T>(map: &T, access: Access) -> Self {
         let (outermost, note) = (with(|caller| caller.outermost.get()), note(map, access));
-        let same_map = (outermost ^ note) & !WRITING == 0;
+        let same_map = (outermost ^ note) & !FLAGS == 0;
         if same_map && (outermost | note) & WRITING != 0 {
             refuse(access == Access::Write, outermost & WRITING != 0);
         }
@@ -124,8 +182,15 @@ impl Inner {
             Access::Read => Inside::reading(map),
             Access::Write => Inside::writing(map),
         };
+        let map = note & !FLAGS;
+        let nested = if same_map || inside.is_nested() {
+            map
+        } else {
+            0
+        };
         Self {
-            was_nested: with(|caller| caller.nested.replace(same_map || inside.is_nested())),
+            map,
+            was_nested: with(|caller| caller.nested.replace(nested)),
             _inside: inside,
         }
     }
@@ -134,12 +199,14 @@ impl Inner {
 impl Drop for Inner {
     #[cold]
     fn drop(&mut self) {
-        with(|caller| caller.nested.set(self.was_nested));
+        if with(|caller| caller.nested.replace(self.was_nested)) == 0 {
+            pay_debt(self.map);
+        }
     }
 }
 
 #[inline(always)]
 fn note<T>(map: &T, access: Access) -> usize {
-    const { assert!(align_of::<T>() > WRITING) };
+    const { assert!(align_of::<T>() > FLAGS) };
     std::ptr::from_ref(map).addr() + usize::from(access == Access::Write) * WRITING
 }

@@ -71,6 +71,7 @@ impl Marks {
             self.0.store(0, SeqCst);
             quiet.end();
         } else if marks != 0 {
+            // The only reader that they admit is this thread, whose slot is handed on only at its exit.
             self.0.store(0, Relaxed);
         }
         marks

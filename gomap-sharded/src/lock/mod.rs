@@ -27,14 +27,20 @@
 //!
 //! A new reader waits out one whole turn, the writer's further tries included, so readers cannot
 //! starve a writer. It then shows itself and stays while any `ACTIVE` writer finishes, so writers
-//! cannot starve it.
+//! cannot starve it. A nested read cannot wait, so the call that it is in waits as it ends.
+//!
+//! Writers take the lock in no order, which keeps a busy thread fast. But one that has slept a few
+//! times turns `URGENT`, and the others then stand back for it.
 
+#[allow(unsafe_code)]
 mod caller;
 mod marks;
 mod park;
 mod quiet;
 mod slots;
 
+#[cfg(feature = "rayon")]
+pub(crate) use caller::is_inside;
 pub(crate) use caller::{Access, Entered, Outermost, is_nested};
 use gomap_core::shared::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering::*};
 use gomap_core::shared::sync::random;
@@ -45,6 +51,11 @@ pub(crate) use quiet::Quiet;
 const FREE: u8 = 0;
 /// A bit, which a writer that has a turn sets beside it.
 const ACTIVE: u8 = 1;
+
+/// A bit of `crowd`, which every writer reads anyway.
+const URGENT: u32 = 1 << 31;
+/// How often a writer finds the lock taken before it turns urgent. It spins for the first dozen.
+const PATIENCE: u32 = if cfg!(loom) { 2 } else { 16 };
 
 /// The lookups in a row that make a shard hand out marks. They pay off from about 25 lookups a
 /// write, and this many in a row are rare well below that.
@@ -122,7 +133,7 @@ impl Lock {
             return Shown::Seat;
         }
         std::hint::cold_path();
-        // It cannot wrap: each reader counted here has a stack frame of its own.
+        // It cannot reach `URGENT`: each reader counted here has a stack frame of its own.
         self.crowd.fetch_add(1, SeqCst);
         Shown::Crowd
     }
@@ -134,6 +145,12 @@ impl Lock {
             self.parking.give_way();
             self.wait_out_pending_writer();
             shown = self.show_reader();
+        } else {
+            // SAFETY: a call locks only shards of its own map.
+            #[allow(unsafe_code)]
+            unsafe {
+                caller::owe_turn(self)
+            };
         }
         // Any writer that turns `ACTIVE` after this load sees the reader, and steps back.
         self.parking
@@ -187,7 +204,7 @@ impl Lock {
             std::hint::cold_path();
             return false;
         }
-        let plain = !self.has_counted_readers() && !marks.any();
+        let plain = !self.seat.load(SeqCst) && self.crowd.load(SeqCst) == 0 && !marks.any();
         if !plain {
             std::hint::cold_path();
             self.unlock_write();
@@ -198,7 +215,7 @@ impl Lock {
     /// Locks out writers and counted readers, and tells whether it met any.
     #[inline(always)]
     pub(crate) fn claim(&self) -> bool {
-        let took = self.try_take(ACTIVE);
+        let took = !self.has_urgent_writer() && self.try_take(ACTIVE);
         let met = !took || self.has_counted_readers();
         if met {
             self.claim_slowly(took);
@@ -300,15 +317,29 @@ impl Lock {
 
     /// Takes `writer` from other writers.
     fn take(&self, state: u8) {
-        while !self.try_take(state) {
-            self.parking
-                .wait_until(|| self.writer.load(Relaxed) == FREE);
+        let mut tries = 0;
+        self.parking.wait_until(|| {
+            tries = PATIENCE.min(tries + 1);
+            let stands_back = self.has_urgent_writer() && tries < PATIENCE;
+            if tries == PATIENCE && !self.has_urgent_writer() {
+                self.crowd.fetch_or(URGENT, Relaxed);
+            }
+            !stands_back && self.writer.load(Relaxed) == FREE && self.try_take(state)
+        });
+        // Any other urgent writer sets it again when it is woken.
+        if tries == PATIENCE {
+            self.crowd.fetch_and(!URGENT, Relaxed);
         }
     }
 
     #[inline(always)]
+    fn has_urgent_writer(&self) -> bool {
+        self.crowd.load(Relaxed) & URGENT != 0
+    }
+
+    #[inline(always)]
     fn has_counted_readers(&self) -> bool {
-        self.seat.load(SeqCst) || self.crowd.load(SeqCst) != 0
+        self.seat.load(SeqCst) || self.crowd.load(SeqCst) & !URGENT != 0
     }
 
     fn wait_for_counted_readers(&self) {

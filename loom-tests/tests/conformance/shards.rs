@@ -8,7 +8,7 @@ use loom_tests::*;
 use rayon::prelude::*;
 
 use super::{Subject, build, maps};
-use crate::support::{filled, linger, meanwhile, twice, works};
+use crate::support::{filled, gets_its_turn, linger, meanwhile, twice, works};
 
 /// A map in one shard that the next few inserts will spread.
 fn about_to_spread<K: std::hash::Hash + Eq, V>(entry: impl Fn(u64) -> (K, V)) -> Subject<K, V> {
@@ -71,6 +71,66 @@ fn a_writer_waits_for_a_steady_reader() {
                 assert!(!has_written.load(Relaxed));
             });
         });
+    }
+}
+
+/// Each reader stays until the next is in, so the shard is never free unless readers are held back.
+#[test]
+fn a_relay_of_nested_reads_lets_a_writer_in() {
+    let map = filled(
+        ShardedMap::with_capacity(10_000),
+        (0..9).map(twice).collect(),
+    );
+    let (other, entered) = (ShardedMap::from([(0, 0)]), AtomicU64::new(0));
+    let relay = |_: &u64| {
+        let place = entered.fetch_add(1, Relaxed) + 1;
+        (0..50).any(|_| (linger(), entered.load(Relaxed) > place).1);
+    };
+    let write = || _ = map.insert(0, 0);
+    for outer in [0, 1, 2] {
+        let nested = |_| _ = map.view(&outer, |_| map.view(&0, relay));
+        gets_its_turn("insert", nested, write);
+        gets_its_turn(
+            "insert",
+            |thread| _ = other.view(&0, |_| nested(thread)),
+            write,
+        );
+    }
+}
+
+#[test]
+fn a_writer_that_has_slept_goes_before_a_busy_one() {
+    let goes_between = |_: &u32| {
+        let (map, is_held) = (ShardedMap::from([(0, 0)]), AtomicBool::new(false));
+        let seen = on_threads(2, |thread| {
+            if thread == 0 {
+                map.update(&0, |_| {
+                    is_held.store(true, Relaxed);
+                    (0..200).for_each(|_| linger());
+                });
+            }
+            wait_until(|| is_held.load(Relaxed));
+            map.insert(0, 1)
+        });
+        seen == [Some(1), Some(0)]
+    };
+    // The other thread may not get a core in time.
+    assert!((0..20).filter(goes_between).take(10).count() == 10);
+}
+
+#[test]
+fn par_retain_may_use_rayon_in_its_closure() {
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(4)
+        .build()
+        .unwrap();
+    for _ in 0..10 {
+        let map = ShardedMap::<u64, u64>::from_iter((0..3_000).map(twice));
+        let keep = |key: &u64, _: &mut u64| {
+            key.is_multiple_of(100) && (0..8).into_par_iter().all(|_| (linger(), true).1)
+        };
+        pool.install(|| map.par_retain(keep));
+        assert_eq!(map.len(), 30);
     }
 }
 

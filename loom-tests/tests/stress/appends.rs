@@ -1,17 +1,16 @@
 //! New keys going into a `ShardedMap` beside readers that hold no lock. loom cannot see a bucket,
 //! so these run on real threads, where the thread sanitizer can.
 
-use std::sync::Barrier;
 use std::sync::atomic::{AtomicU64, Ordering::*};
 
 use gomap_sharded::{ConcurrentMap, ShardedMap};
-use loom_tests::{on_threads, scaled};
+use loom_tests::{Hashing, on_threads, scaled, wait_until};
 
 use crate::rounds;
 
 /// A map of one shard, so that every reader is where every key goes.
-fn one_shard<K, V>() -> ShardedMap<K, V> {
-    ShardedMap::with_capacity_hasher_and_shards(2_049, Default::default(), 1)
+fn one_shard<K, V>(hashing: Hashing) -> ShardedMap<K, V, Hashing> {
+    ShardedMap::with_capacity_hasher_and_shards(2_049, hashing, 1)
 }
 
 /// The keys outgrow the first array, and one in twenty links an overflow bucket.
@@ -19,7 +18,7 @@ fn one_shard<K, V>() -> ShardedMap<K, V> {
 fn a_reader_finds_each_new_key_whole_or_not_at_all() {
     let keys = scaled(30_000).max(4_000);
     rounds(1, |_| {
-        let (map, added) = (one_shard::<String, Box<u64>>(), AtomicU64::new(0));
+        let (map, added) = (one_shard(Hashing::Good), AtomicU64::new(0));
         on_threads(3, |thread| {
             if thread == 0 {
                 for key in 0..keys {
@@ -41,28 +40,27 @@ fn a_reader_finds_each_new_key_whole_or_not_at_all() {
     });
 }
 
+/// Every key is in one chain, and only the map orders the readers after the writer.
 #[test]
-fn two_threads_that_each_add_a_key_do_not_both_miss_the_other() {
-    const PAIRS: u64 = 1_000;
-    rounds(1, |_| {
-        let maps = [one_shard::<u64, ()>(), one_shard()];
-        let (start, steps) = (Barrier::new(2), [0, 0].map(AtomicU64::new));
-        let saw = on_threads(2, |thread| {
-            let (own, other) = (thread as usize, 1 - thread as usize);
-            // Enough to earn marks, and for the maps to turn quiet.
-            for map in &maps {
-                (0..scaled(100_000)).for_each(|_| assert!(!map.contains_key(&0)));
+fn a_reader_follows_a_chain_as_it_is_linked() {
+    const KEYS: u64 = 200;
+    rounds(3, |_| {
+        let map = one_shard(Hashing::Constant);
+        let reading = AtomicU64::new(0);
+        on_threads(2, |thread| {
+            if thread == 0 {
+                for key in 0..KEYS {
+                    wait_until(|| reading.load(Relaxed) > 100 + key);
+                    map.insert(key, Box::new(key));
+                }
+                return;
             }
-            start.wait();
-            let add_and_look = |key| {
-                steps[own].store(key + 1, Relaxed);
-                // Keeps the two in step, unless the other has no core.
-                (0..1_000).any(|_| steps[other].load(Relaxed) > key);
-                maps[own].insert(key, ());
-                maps[other].contains_key(&key)
-            };
-            Vec::from_iter((0..PAIRS).map(add_and_look))
+            while map
+                .view(&(KEYS - 1), |value| assert_eq!(**value, KEYS - 1))
+                .is_none()
+            {
+                reading.fetch_add(1, Relaxed);
+            }
         });
-        assert!(saw[0].iter().zip(&saw[1]).all(|(a, b)| a | b));
     });
 }

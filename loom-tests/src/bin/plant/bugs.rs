@@ -29,9 +29,23 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "shard lock: a writer overlooks the crowd",
         file: "gomap-sharded/src/lock/mod.rs",
-        right: " || self.crowd.load(SeqCst) != 0",
+        right: " || self.crowd.load(SeqCst) & !URGENT != 0",
         wrong: "",
         model: "shard_lock::a_reader_in_the_crowd",
+    },
+    Bug {
+        name: "shard lock: a plain write overlooks the seat",
+        file: "gomap-sharded/src/lock/mod.rs",
+        right: "!self.seat.load(SeqCst) && ",
+        wrong: "",
+        model: "shard_lock::a_reader_and_a_writer",
+    },
+    Bug {
+        name: "shard lock: an urgent writer stands back for itself",
+        file: "gomap-sharded/src/lock/mod.rs",
+        right: "let stands_back = self.has_urgent_writer() && tries < PATIENCE;",
+        wrong: "let stands_back = self.has_urgent_writer();",
+        model: "shard_lock::two_writers",
     },
     Bug {
         name: "parking: no fence between the flag and the last look",
