@@ -88,9 +88,8 @@ impl<K, V, S> ShardedMap<K, V, S> {
         match self.spread.get() {
             Some(spread) => (spread.shard_for(hash))
                 .prefetch_bucket(hash, intent)
-                .try_write_plainly(),
-            None => (self.first().try_write_plainly())
-                .filter(|only| self.is_calm_and_whole(only.table())),
+                .try_write_plainly(|| ()),
+            None => self.try_write_whole_plainly(),
         }
     }
 }

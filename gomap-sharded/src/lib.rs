@@ -74,7 +74,7 @@ pub struct ShardedMap<K, V, S = RandomState> {
     /// The only shard until the map spreads, and empty afterwards.
     first: Shard<K, V>,
     first_signpost: Signpost,
-    /// How often writers have lately met in `first`, whose lock guards it.
+    /// About how often writers have lately met in `first`.
     contention: AtomicU32,
     /// Goes up as `replace_all` begins and ends, so it is odd meanwhile.
     replacements: AtomicU32,

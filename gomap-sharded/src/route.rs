@@ -11,7 +11,7 @@ use gomap_core::shared::{Table, rehash};
 
 use crate::ShardedMap;
 
-use crate::shard::{Claim, Posted, ReadGuard, Several, WriteGuard};
+use crate::shard::{Claim, PlainGuard, Posted, ReadGuard, Several, WriteGuard};
 use crate::spread::{Spread, spread_out};
 
 /// The entries past which a map spreads. Moving this many takes tens of microseconds.
@@ -48,12 +48,25 @@ impl<K, V, S> ShardedMap<K, V, S> {
         }
     }
 
-    /// Given the first shard's table, locked, tells whether it is the whole map and should stay so.
+    /// Locks the only shard, if that takes no waiting and writers have not been meeting there.
     #[inline(always)]
-    pub(crate) fn is_calm_and_whole(&self, first: &Table<K, V>) -> bool {
-        self.spread.get().is_none()
-            && self.contention.load(Relaxed) == 0
-            && first.len() < SPREAD_LEN
+    pub(crate) fn try_write_whole_plainly(&self) -> Option<PlainGuard<'_, K, V>> {
+        if self.contention.load(Relaxed) != 0 {
+            return None;
+        }
+        let met = || {
+            if self.first.len() > 1 {
+                self.contention.store(COLLISION, Relaxed);
+            }
+        };
+        let only = self.first().try_write_plainly(met)?;
+        self.stays_whole(only.table()).then_some(only)
+    }
+
+    /// Given the first shard's table, locked, tells whether it is the whole map and small enough.
+    #[inline(always)]
+    fn stays_whole(&self, first: &Table<K, V>) -> bool {
+        self.spread.get().is_none() && first.len() < SPREAD_LEN
     }
 
     /// Locks the shards that `choose` lists, in rising order, or else the only one.
@@ -148,7 +161,7 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
         let (claim, met) = self.first().claim();
         let (first, met_marked) = claim.evict(&self.quiet);
         let contended = met || met_marked;
-        if !contended && self.is_calm_and_whole(first.table()) {
+        if !contended && self.contention.load(Relaxed) == 0 && self.stays_whole(first.table()) {
             return Some(first);
         }
         self.weigh_spreading(first, contended)
@@ -171,15 +184,17 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
         if self.spread.get().is_some() {
             return None;
         }
-        let contention = self.contention.load(Relaxed);
-        let contention = if contended {
-            contention.saturating_add(COLLISION)
-        } else {
-            contention.saturating_sub(1)
+        let (before, len) = (self.contention.load(Relaxed), first.table().len());
+        let contention = match len {
+            // More shards are no help to one key.
+            ..=1 => 0,
+            _ if contended => before.saturating_add(COLLISION),
+            _ => before.saturating_sub(1),
         };
-        self.contention.store(contention, Relaxed);
-        let len = first.table().len();
-        if len < SPREAD_LEN && (contention < SPREAD_CONTENTION || len <= 1) {
+        if contention != before {
+            self.contention.store(contention, Relaxed);
+        }
+        if len < SPREAD_LEN && contention < SPREAD_CONTENTION {
             return Some(first);
         }
         self.spread_from(first);

@@ -211,10 +211,10 @@ impl<'a, K, V> Posted<'a, K, V> {
 
     /// Locks it for a write of one key, if that takes no waiting and no growth.
     #[inline(always)]
-    pub(crate) fn try_write_plainly(self) -> Option<PlainGuard<'a, K, V>> {
+    pub(crate) fn try_write_plainly(self, met: impl FnOnce()) -> Option<PlainGuard<'a, K, V>> {
         let lock = &self.prefetch_lock().shard.lock;
         let guard = lock
-            .try_write_plainly(&self.signpost.marks)
+            .try_write_plainly(&self.signpost.marks, met)
             .then(|| PlainGuard(self.shard))?;
         self.signpost.entries.with_mut(|_| ());
         (!guard.table().wants_brisk_step()).then_some(guard)

@@ -107,10 +107,14 @@ impl Lock {
             std::hint::cold_path();
             return false;
         }
-        let plain = self.writer.load(SeqCst) == FREE && !self.extend_streak();
+        let free = self.writer.load(SeqCst) == FREE;
+        let plain = free && !self.extend_streak();
         if !plain {
             std::hint::cold_path();
             self.unlock_read(Shown::Seat);
+            if !free {
+                self.parking.give_way();
+            }
         }
         plain
     }
@@ -197,17 +201,22 @@ impl Lock {
         }
     }
 
-    /// Locks everyone out, unless another thread is in the way or there are marks.
+    /// Locks everyone out, unless there are marks or it meets another thread, which it tells `met`.
     #[inline(always)]
-    pub(crate) fn try_write_plainly(&self, marks: &Marks) -> bool {
-        if marks.any() || !self.try_take(ACTIVE) {
+    pub(crate) fn try_write_plainly(&self, marks: &Marks, met: impl FnOnce()) -> bool {
+        if marks.any() {
             std::hint::cold_path();
             return false;
         }
-        let plain = !self.seat.load(SeqCst) && self.crowd.load(SeqCst) == 0 && !marks.any();
+        let took = self.try_take(ACTIVE);
+        let plain = took && !self.seat.load(SeqCst) && self.crowd.load(SeqCst) == 0 && !marks.any();
         if !plain {
             std::hint::cold_path();
-            self.unlock_write();
+            if took {
+                self.unlock_write();
+            }
+            met();
+            self.parking.give_way();
         }
         plain
     }

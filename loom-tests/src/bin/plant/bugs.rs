@@ -134,8 +134,8 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "spreading: a writer does not look again once it has the lock",
         file: "gomap-sharded/src/route.rs",
-        right: "self.spread.get().is_none()\n            && self.contention",
-        wrong: "self.contention",
+        right: "self.spread.get().is_none() && first.len()",
+        wrong: "first.len()",
         model: "shard_spread::a_write",
     },
     Bug {
