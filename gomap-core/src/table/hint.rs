@@ -57,11 +57,12 @@ pub(super) fn prefetch_later_lines(bucket: usize, size: usize, intent: Intent) {
 #[inline(always)]
 pub(super) fn prefetch_to_write<T>(item: std::ptr::NonNull<T>) {
     let size = size_of::<T>().min(2 * COMPACT);
-    for offset in (0..size)
-        .step_by(LINE)
-        .chain((size > align_of::<T>()).then(|| size - 1))
-    {
-        prefetch(item.addr().get() + offset, Intent::Write);
+    // A plain counted loop, which the compiler unrolls.
+    for line in 0..size.div_ceil(LINE) {
+        prefetch(item.addr().get() + line * LINE, Intent::Write);
+    }
+    if size > align_of::<T>() {
+        prefetch(item.addr().get() + size - 1, Intent::Write);
     }
 }
 
