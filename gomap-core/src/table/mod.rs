@@ -96,7 +96,8 @@ unsafe impl<K: Sync, V: Sync> Sync for Table<K, V> {}
 /// The most entries that 2^`b` buckets take before they double: 6.5 each, or 8 in a lone bucket.
 #[inline]
 fn load_limit(b: u8) -> usize {
-    (13usize.saturating_mul((1 << b) / 2)).max(CELLS)
+    // No table has a B near 60, so the shift loses nothing.
+    usize::try_from(13u64 << b >> 1).map_or(usize::MAX, |limit| limit.max(CELLS))
 }
 
 /// Whether no lookup can find this key, as it is unequal to itself. Such a key may hash at random.
@@ -178,11 +179,8 @@ impl<K, V> Table<K, V> {
     #[must_use]
     pub fn capacity(&self) -> usize {
         let never_sized = !self.has_allocated() && self.flags & HINTED == 0;
-        if never_sized {
-            0
-        } else {
-            load_limit(self.b).max(self.count)
-        }
+        let limit = if never_sized { 0 } else { load_limit(self.b) };
+        limit.max(self.count)
     }
 
     /// A number that changes whenever entries that no lookup can reach are removed.

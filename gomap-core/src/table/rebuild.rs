@@ -97,15 +97,12 @@ impl<K, V> Table<K, V> {
         additional: usize,
         rehash: impl Fn(&K) -> u64,
     ) -> Result<(), TryReserveError> {
-        let wanted = self
-            .count
-            .checked_add(additional)
-            .ok_or(TryReserveError::CapacityOverflow)?;
-        if wanted > self.capacity() {
-            self.resize(b_for(wanted), rehash)
-        } else {
-            Ok(())
+        if additional == 0 || additional <= self.capacity() - self.count {
+            return Ok(());
         }
+        let wanted = self.count.checked_add(additional);
+        let wanted = wanted.ok_or(TryReserveError::CapacityOverflow)?;
+        self.resize(b_for(wanted), rehash)
     }
 
     /// Asks the OS for all of the array's pages now, if `coming` entries will touch most of them.
