@@ -28,6 +28,9 @@ pub use range::Range;
 /// every iterator starts at a random entry, so `keys()` and `values()` do not line up, and growth
 /// is spread over later writes, so two arrays can be held for a while.
 ///
+/// A value of over 128 bytes lies behind a pointer. Up to 1 KiB, the map keeps a removed value's
+/// memory for the next one, until [`shrink_to_fit`](Self::shrink_to_fit). A larger one has a `Box`.
+///
 /// ```
 /// use gomap_core::Map;
 ///

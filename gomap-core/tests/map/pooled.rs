@@ -22,6 +22,11 @@ fn filled(count: u64) -> Map<u64, Large, Hashing> {
     map
 }
 
+#[track_caller]
+fn assert_holds(entries: impl IntoIterator<Item = (u64, Large)>, count: u64) {
+    assert!(sorted(entries).into_iter().eq((0..count).map(large)));
+}
+
 /// Makes random calls. `make` fills all of a value from an id, and `id_of` checks all of it.
 fn compare<V: Clone>(make: impl Fn(u64) -> V, id_of: impl Fn(&V) -> u64) {
     let plain = |(key, value): (u64, V)| (key, id_of(&value));
@@ -138,7 +143,7 @@ fn shrinking_gives_slots_back_even_if_the_array_stays() {
         map.retain(|key, _| *key < left);
         map.shrink_to_fit();
         assert!(map.allocated_bytes() <= most, "{left}");
-        assert_eq!(map, filled(left));
+        assert_holds(map, left);
     }
 }
 
@@ -178,25 +183,36 @@ fn a_leaked_iterator_leaves_a_usable_map() {
     assert!(extracting.next().is_some());
     leak(extracting);
     map.extend((0..300).map(large));
-    assert_eq!(map, filled(300));
+    assert_holds(map.clone(), 300);
 
     let mut draining = map.drain();
     assert!(draining.next().is_some());
     leak(draining);
     map.extend((0..200).map(large));
-    assert_eq!(map, filled(200));
+    assert_holds(map, 200);
 }
 
 #[test]
-fn an_append_moves_no_value() {
-    let hash = |key: &u64| key.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let mut table = Table::with_capacity(300);
-    let mut places = Vec::new();
-    for (key, value) in (0..300).map(large) {
-        table.append(hash(&key), key, value);
-        places.push(table.find(hash(&key), |it| *it == key).unwrap().1.as_ptr());
-    }
-    for (key, value) in table.iter() {
-        assert_eq!((value.as_ptr(), only(value)), (places[*key as usize], *key));
-    }
+#[allow(unsafe_code)]
+fn a_reader_beside_an_appender_finds_each_value_whole_or_not_at_all() {
+    const KEYS: u64 = 1_500;
+    let hash = |key: u64| key.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mut table = Table::<u64, Large>::with_capacity(KEYS as usize + 1);
+    // The first append takes a slot that has been freed.
+    table.insert(hash(0), 0, [0; 32], |key| hash(*key));
+    table.extract_if(|_, _| true).for_each(drop);
+    let hint = table.whole_hint().unwrap();
+    std::thread::scope(|threads| {
+        let appender =
+            threads.spawn(|| (0..KEYS).for_each(|id| table.append(hash(id), id, [id; 32])));
+        for id in 0..KEYS {
+            // SAFETY: the table is only appended to, and outlives the scope.
+            let find = || unsafe { hint.find::<u64, Large>(hash(id), |key| *key == id) };
+            while find().is_none() && !appender.is_finished() {
+                std::thread::yield_now();
+            }
+            assert_eq!(find(), Some((&id, &[id; 32])));
+        }
+    });
+    assert_holds(table, KEYS);
 }
