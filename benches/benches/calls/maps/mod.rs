@@ -157,7 +157,7 @@ fn print_sorted<'a>(entries: impl Iterator<Item = (&'a u64, &'a u64)>) -> String
 }
 
 /// A borrowed form of an integer key, which `entry_ref` turns into a key as it does a `&str`.
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 struct Borrowed(u64);
 
 impl gomap_core::Equivalent<u64> for Borrowed {
@@ -167,9 +167,9 @@ impl gomap_core::Equivalent<u64> for Borrowed {
     }
 }
 
-impl From<&Borrowed> for u64 {
+impl From<Borrowed> for u64 {
     #[inline]
-    fn from(key: &Borrowed) -> Self {
+    fn from(key: Borrowed) -> Self {
         key.0
     }
 }
