@@ -160,7 +160,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
                 items.iter().map(|item| self.hasher.hash_one(key(item))),
                 self.shards_now(),
             );
-            let lock = |hash| self.write_shard(hash);
+            let lock = |hash| self.write_shard(hash, true);
             self.follow(steps, Intent::Write, lock, |guard, hash, at| {
                 write(guard.table_mut(), &self.hasher, hash, &mut items[at]);
                 guard.note_if_moved();

@@ -84,12 +84,17 @@ impl<K, V, S> ShardedMap<K, V, S> {
     }
 
     #[inline(always)]
-    fn try_write_plainly(&self, hash: u64, intent: Intent) -> Option<PlainGuard<'_, K, V>> {
+    fn try_write_plainly(
+        &self,
+        hash: u64,
+        intent: Intent,
+        adds: bool,
+    ) -> Option<PlainGuard<'_, K, V>> {
         match self.spread.get() {
             Some(spread) => (spread.shard_for(hash))
                 .prefetch_bucket(hash, intent)
-                .try_write_plainly(|| ()),
-            None => self.try_write_whole_plainly(),
+                .try_write_plainly(adds, || ()),
+            None => self.try_write_whole_plainly(adds),
         }
     }
 }
@@ -100,7 +105,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     #[track_caller]
     pub(crate) fn write_table<R>(&self, hash: u64, write: impl FnOnce(&mut Table<K, V>) -> R) -> R {
         if let Some(_outermost) = Outermost::enter(self, Access::Write)
-            && let Some(mut guard) = self.try_write_plainly(hash, Intent::Write)
+            && let Some(mut guard) = self.try_write_plainly(hash, Intent::Write, true)
         {
             guard.end_streak();
             return write(guard.table_mut());
@@ -112,7 +117,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     #[track_caller]
     fn write_table_anew<R>(&self, hash: u64, write: impl FnOnce(&mut Table<K, V>) -> R) -> R {
         let _entered = self.enter_to_write();
-        write(self.write_shard(hash).table_mut())
+        write(self.write_shard(hash, true).table_mut())
     }
 
     /// Runs `write` on the entry with this hash whose key passes `is_key`.
@@ -125,7 +130,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         write: impl FnOnce(Occupied<'_, K, V>) -> Option<R>,
     ) -> Option<R> {
         if let Some(_outermost) = Outermost::enter(self, Access::Write)
-            && let Some(mut guard) = self.try_write_plainly(hash, Intent::Write)
+            && let Some(mut guard) = self.try_write_plainly(hash, Intent::Write, false)
         {
             guard.end_streak();
             return write((guard.table_mut()).occupied(hash, is_key, rehash(&self.hasher))?);
@@ -148,7 +153,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
             lookout.find(hash, is_key, shard)?;
             shard().prefetch_marks();
         }
-        let mut guard = self.write_shard(hash);
+        let mut guard = self.write_shard(hash, false);
         write((guard.table_mut()).occupied(hash, is_key, rehash(&self.hasher))?)
     }
 
@@ -164,7 +169,8 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         present: impl FnOnce(&mut V, K, T) -> R,
     ) -> Option<R> {
         if let Some(_outermost) = Outermost::enter(self, Access::Write)
-            && let Some(mut guard) = self.try_write_plainly(hash, Table::<K, V>::UPSERT_INTENT)
+            && let Some(mut guard) =
+                self.try_write_plainly(hash, Table::<K, V>::UPSERT_INTENT, true)
         {
             let outcome =
                 (guard.table_mut()).upsert(hash, key, input, make, present, rehash(&self.hasher));
@@ -189,7 +195,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
             claim.append(hash, key, make(input));
             return None;
         }
-        let mut guard = self.own(claim);
+        let mut guard = self.own(claim, true);
         let outcome =
             (guard.table_mut()).upsert(hash, key, input, make, present, rehash(&self.hasher));
         outcome.inspect(|_| guard.end_streak())

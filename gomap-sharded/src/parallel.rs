@@ -136,6 +136,10 @@ where
     #[track_caller]
     fn par_extend<I: IntoParallelIterator<Item = (K, V)>>(&mut self, entries: I) {
         const BATCH: usize = 2048;
+        let entries = entries.into_par_iter();
+        if entries.opt_len() == Some(0) {
+            return;
+        }
         drop(self.enter_to_write());
         let gather = |mut batch: Vec<_>, entry| {
             batch.push(entry);
@@ -145,7 +149,6 @@ where
             batch
         };
         entries
-            .into_par_iter()
             .fold(Vec::new, gather)
             .for_each(|rest| shared::extend(*self, rest));
     }

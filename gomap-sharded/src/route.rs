@@ -50,7 +50,7 @@ impl<K, V, S> ShardedMap<K, V, S> {
 
     /// Locks the only shard, if that takes no waiting and writers have not been meeting there.
     #[inline(always)]
-    pub(crate) fn try_write_whole_plainly(&self) -> Option<PlainGuard<'_, K, V>> {
+    pub(crate) fn try_write_whole_plainly(&self, adds: bool) -> Option<PlainGuard<'_, K, V>> {
         if self.contention.load(Relaxed) != 0 {
             return None;
         }
@@ -59,7 +59,7 @@ impl<K, V, S> ShardedMap<K, V, S> {
                 self.contention.store(COLLISION, Relaxed);
             }
         };
-        let only = self.first().try_write_plainly(met)?;
+        let only = self.first().try_write_plainly(adds, met)?;
         self.stays_whole(only.table()).then_some(only)
     }
 
@@ -130,24 +130,24 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
 
     /// Makes a claim into the only access, and does its share of the shard's growth.
     #[inline(always)]
-    pub(crate) fn own<'a>(&self, claim: Claim<'a, K, V>) -> WriteGuard<'a, K, V> {
+    pub(crate) fn own<'a>(&self, claim: Claim<'a, K, V>, adds: bool) -> WriteGuard<'a, K, V> {
         let (mut guard, _) = claim.evict(&self.quiet);
-        self.grow(&mut guard);
+        self.grow(&mut guard, adds);
         guard
     }
 
-    /// Prepares for a write of one key.
+    /// Prepares for a write of one key, which is new only if it `adds`.
     #[inline(always)]
-    pub(crate) fn grow(&self, guard: &mut WriteGuard<'_, K, V>) {
-        if guard.table().wants_brisk_step() {
+    pub(crate) fn grow(&self, guard: &mut WriteGuard<'_, K, V>, adds: bool) {
+        if guard.table().wants_brisk_step(adds) {
             guard.may_move();
             guard.table_mut().take_brisk_step(rehash(&self.hasher));
         }
     }
 
     #[inline(always)]
-    pub(crate) fn write_shard(&self, hash: u64) -> WriteGuard<'_, K, V> {
-        let guard = self.own(self.claim_shard(hash));
+    pub(crate) fn write_shard(&self, hash: u64, adds: bool) -> WriteGuard<'_, K, V> {
+        let guard = self.own(self.claim_shard(hash), adds);
         guard.end_streak();
         guard
     }

@@ -209,15 +209,20 @@ impl<'a, K, V> Posted<'a, K, V> {
         })
     }
 
-    /// Locks it for a write of one key, if that takes no waiting and no growth.
+    /// Locks it for a write of one key, if that takes no waiting and no growth. `adds` tells
+    /// whether the key may be new.
     #[inline(always)]
-    pub(crate) fn try_write_plainly(self, met: impl FnOnce()) -> Option<PlainGuard<'a, K, V>> {
+    pub(crate) fn try_write_plainly(
+        self,
+        adds: bool,
+        met: impl FnOnce(),
+    ) -> Option<PlainGuard<'a, K, V>> {
         let lock = &self.prefetch_lock().shard.lock;
         let guard = lock
             .try_write_plainly(&self.signpost.marks, met)
             .then(|| PlainGuard(self.shard))?;
         self.signpost.entries.with_mut(|_| ());
-        (!guard.table().wants_brisk_step()).then_some(guard)
+        (!guard.table().wants_brisk_step(adds)).then_some(guard)
     }
 
     /// Counts a lookup towards a mark. `guard` is on this shard.

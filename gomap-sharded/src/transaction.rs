@@ -128,7 +128,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         for guard in guards {
             guard.end_streak();
             guard.may_move();
-            self.grow(guard);
+            self.grow(guard, true);
         }
         change(&mut transaction)
     }

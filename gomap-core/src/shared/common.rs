@@ -36,8 +36,19 @@ pub fn same_entries<M: Locked<Value: PartialEq>>(a: &M, b: &M) -> bool {
 #[inline]
 #[track_caller]
 pub fn extend<K, V>(map: &impl ConcurrentMap<K, V>, entries: impl IntoIterator<Item = (K, V)>) {
-    const BATCH: usize = 4096;
     let mut entries = entries.into_iter();
+    if entries.size_hint().1 != Some(0) {
+        extend_by_some(map, entries);
+    } else if let Some(first) = entries.next() {
+        // The hint was wrong.
+        extend_by_some(map, std::iter::once(first).chain(entries));
+    }
+}
+
+#[inline(never)]
+#[track_caller]
+fn extend_by_some<K, V>(map: &impl ConcurrentMap<K, V>, mut entries: impl Iterator<Item = (K, V)>) {
+    const BATCH: usize = 4096;
     if entries
         .size_hint()
         .1
@@ -147,8 +158,9 @@ macro_rules! common_map_items {
             where
                 Self: ConcurrentMap<K, V>,
             {
-                #[track_caller]
-                fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
+                #[inline]
+#[track_caller]
+fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
                     $crate::shared::extend(self, entries);
                 }
             }
@@ -233,8 +245,9 @@ fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
             where
                 $map<K, V, S>: ConcurrentMap<K, V>,
             {
-                #[track_caller]
-                fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
+                #[inline]
+#[track_caller]
+fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
                     $crate::shared::extend(*self, entries);
                 }
             }

@@ -34,12 +34,13 @@ impl<K, V> Table<K, V> {
         self.noverflow >> self.b.min(15) != 0
     }
 
-    /// Whether a write should [`take_brisk_step`](Self::take_brisk_step) first. If not, a write of
-    /// one key keeps the array.
+    /// Whether a write should [`take_brisk_step`](Self::take_brisk_step) first, given whether it
+    /// may add a key. If not, a write of one key keeps the array.
     #[inline]
     #[must_use]
-    pub fn wants_brisk_step(&self) -> bool {
-        self.count >= self.room || self.flags & (GROWING | DISMANTLING) != 0 || self.is_loose()
+    pub fn wants_brisk_step(&self, adds: bool) -> bool {
+        self.flags & (GROWING | DISMANTLING) != 0
+            || adds && (self.count >= self.room || self.is_loose())
     }
 
     /// Whether there are more overflow buckets than the entries could need.

@@ -27,7 +27,7 @@ const QUIET: u8 = 1;
 const ENDING: u8 = 2;
 
 /// A thread tries to turn a map quiet each time that its count wraps: once in 4,096 fenced reads.
-const FENCED_STEP: u32 = if cfg!(loom) { 0 } else { 1 << 20 };
+const FENCED_STEP: u32 = if cfg!(loom) { 1 << 31 } else { 1 << 20 };
 
 pub(crate) struct Quiet {
     state: AtomicU8,

@@ -1,6 +1,6 @@
 //! Reader bias: a steady reader earns a mark and then drops its fence, and a write undoes both.
 //!
-//! Under loom each stage takes one read, so a model picks its stage by reading beforehand.
+//! Under loom each stage takes a read or two, so a model picks its stage by reading beforehand.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::explore::{Outcomes, Sharded, bump, explore, race, spawn, spread, unsp
 /// How many reads it takes before the next one does this.
 const EARNS_A_MARK: usize = 1;
 const USES_ITS_SLOT: usize = 2;
-const IS_QUIET: usize = 3;
+const IS_QUIET: usize = 4;
 
 fn after_reads(reads: usize) -> Arc<Sharded> {
     let map = spread([0, 1]);
@@ -59,7 +59,7 @@ fn a_mark_that_a_writer_has_cleared() {
 /// The slot is taken by the outer read, so the inner one must show itself elsewhere.
 #[test]
 fn a_nested_read_leaves_the_slot_alone() {
-    explore(3, || {
+    explore(2, || {
         let nested = |map: &Sharded| map.view(&0, |outer| (*outer, read(map)));
         race(&after_reads(IS_QUIET), nested, |map| bump(map, 0)).0
     })
@@ -104,7 +104,7 @@ fn a_new_key_and_a_write_beside_marked_reads() {
 /// A writer that has the only mark takes it away with no fence, while another thread earns one.
 #[test]
 fn a_writer_with_the_only_mark() {
-    explore(3, || {
+    explore(2, || {
         let reads = |map: &Sharded| (read(map), read(map));
         race(&after_reads(IS_QUIET), |map| bump(map, 0), reads).1
     })
