@@ -8,6 +8,8 @@ use std::ops::Index;
 use equivalent::Equivalent;
 
 use super::Map;
+use crate::shared::LOOKAHEAD;
+use crate::table::{Intent, prefetch};
 
 impl<K, V, S: Default> Default for Map<K, V, S> {
     #[inline]
@@ -67,6 +69,13 @@ fn merge_sort<'a, K: PartialOrd, V>(
     entries[..middle].clone_into(spare);
     let (mut left, mut right) = (0, middle);
     while let Some((&a, &b)) = spare.get(left).zip(entries.get(right)) {
+        // Each step waits for the one before, so a large map's keys would miss the cache in turn.
+        for (key, _) in [spare.get(left + LOOKAHEAD), entries.get(right + LOOKAHEAD)]
+            .into_iter()
+            .flatten()
+        {
+            prefetch(std::ptr::from_ref(*key).addr(), Intent::Read);
+        }
         let takes_right = b.0 < a.0;
         entries[left + right - middle] = select_unpredictable(takes_right, b, a);
         left += usize::from(!takes_right);
