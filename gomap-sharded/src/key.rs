@@ -12,6 +12,12 @@ use crate::ShardedMap;
 use crate::lock::{Access, Entered, Outermost};
 use crate::shard::{PlainGuard, Posted, ReadGuard};
 
+/// Whether a result is too large to share its place with a call out of line. The plain case would
+/// then copy it through memory, and each copy would wait for the stores to the entry.
+const fn is_large<R>() -> bool {
+    size_of::<R>() > 128
+}
+
 impl<K, V, S> ShardedMap<K, V, S> {
     /// Shows `look` the entry with this hash whose key passes `is_key`.
     #[inline(always)]
@@ -135,12 +141,26 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
             guard.end_streak();
             return write((guard.table_mut()).occupied(hash, is_key, rehash(&self.hasher))?);
         }
+        if is_large::<R>() {
+            return self.write_entry_fully(hash, is_key, write);
+        }
         self.write_entry_anew(hash, is_key, write)
     }
 
     #[inline(never)]
     #[track_caller]
     fn write_entry_anew<R>(
+        &self,
+        hash: u64,
+        is_key: impl Fn(&K) -> bool + Copy,
+        write: impl FnOnce(Occupied<'_, K, V>) -> Option<R>,
+    ) -> Option<R> {
+        self.write_entry_fully(hash, is_key, write)
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn write_entry_fully<R>(
         &self,
         hash: u64,
         is_key: impl Fn(&K) -> bool + Copy,
@@ -174,7 +194,13 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         {
             let outcome =
                 (guard.table_mut()).upsert(hash, key, input, make, present, rehash(&self.hasher));
-            return outcome.inspect(|_| guard.end_streak());
+            if outcome.is_some() {
+                guard.end_streak();
+            }
+            return outcome;
+        }
+        if is_large::<R>() {
+            return self.upsert_entry_fully(hash, key, input, make, present);
         }
         self.upsert_entry_anew(hash, key, input, make, present)
     }
@@ -182,6 +208,19 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     #[inline(never)]
     #[track_caller]
     fn upsert_entry_anew<T, R>(
+        &self,
+        hash: u64,
+        key: K,
+        input: T,
+        make: impl FnOnce(T) -> V,
+        present: impl FnOnce(&mut V, K, T) -> R,
+    ) -> Option<R> {
+        self.upsert_entry_fully(hash, key, input, make, present)
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn upsert_entry_fully<T, R>(
         &self,
         hash: u64,
         key: K,
@@ -198,6 +237,9 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         let mut guard = self.own(claim, true);
         let outcome =
             (guard.table_mut()).upsert(hash, key, input, make, present, rehash(&self.hasher));
-        outcome.inspect(|_| guard.end_streak())
+        if outcome.is_some() {
+            guard.end_streak();
+        }
+        outcome
     }
 }
