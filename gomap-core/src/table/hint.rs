@@ -3,7 +3,9 @@
 use super::{Bucket, Table};
 
 pub(super) const LINE: usize = 64;
-/// The largest bucket that is prefetched whole.
+/// The largest bucket that is prefetched whole. That of `String` keys and word values is one.
+const SMALL: usize = 5 * LINE;
+/// The largest bucket that is worth taking whole from other cores, to change one value.
 pub(super) const COMPACT: usize = 4 * LINE;
 
 /// What the caller will do with the memory that it prefetches.
@@ -45,11 +47,14 @@ pub(super) fn prefetch_later_lines(bucket: usize, size: usize, intent: Intent) {
         prefetch_at::<LINE>(bucket, intent);
     }
     // Any cell is as likely as another, so a large bucket's later lines are a poor bet.
-    if (2 * LINE + 1..=COMPACT).contains(&size) {
+    if (2 * LINE + 1..=SMALL).contains(&size) {
         prefetch_at::<{ 2 * LINE }>(bucket, intent);
     }
-    if (3 * LINE + 1..=COMPACT).contains(&size) {
+    if (3 * LINE + 1..=SMALL).contains(&size) {
         prefetch_at::<{ 3 * LINE }>(bucket, intent);
+    }
+    if (4 * LINE + 1..=SMALL).contains(&size) {
+        prefetch_at::<{ 4 * LINE }>(bucket, intent);
     }
 }
 
