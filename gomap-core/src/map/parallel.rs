@@ -1,6 +1,5 @@
 //! rayon's traits for [`Map`].
 
-use std::convert::identity;
 use std::hash::{BuildHasher, Hash};
 
 use rayon::iter::{Either, FlatMapIter, MinLen, Once, once};
@@ -11,7 +10,25 @@ use super::{Iter, IterMut, Map};
 use crate::table::CELLS;
 
 /// The entries of a map, one iterator to a piece. A map of one bucket needs no list of pieces.
-type Pieces<I> = FlatMapIter<Either<Once<I>, vec::IntoIter<I>>, fn(I) -> I>;
+type Pieces<I> = FlatMapIter<Either<Once<I>, vec::IntoIter<I>>, fn(I) -> Piece<I>>;
+
+/// A piece does not know how many entries it has, so it gives no size hint.
+#[derive(Debug)]
+pub struct Piece<I>(I);
+
+impl<I: Iterator> Iterator for Piece<I> {
+    type Item = I::Item;
+
+    #[inline]
+    fn next(&mut self) -> Option<I::Item> {
+        self.0.next()
+    }
+
+    #[inline]
+    fn fold<A, F: FnMut(A, I::Item) -> A>(self, first: A, step: F) -> A {
+        self.0.fold(first, step)
+    }
+}
 
 impl<'a, K: Sync, V: Sync, S> IntoParallelIterator for &'a Map<K, V, S> {
     type Item = (&'a K, &'a V);
@@ -24,7 +41,7 @@ impl<'a, K: Sync, V: Sync, S> IntoParallelIterator for &'a Map<K, V, S> {
         } else {
             Either::Right(self.table.pieces().into_par_iter())
         };
-        pieces.flat_map_iter(identity)
+        pieces.flat_map_iter(Piece)
     }
 }
 
@@ -39,7 +56,7 @@ impl<'a, K: Sync, V: Send, S> IntoParallelIterator for &'a mut Map<K, V, S> {
         } else {
             Either::Right(self.table.pieces_mut().into_par_iter())
         };
-        pieces.flat_map_iter(identity)
+        pieces.flat_map_iter(Piece)
     }
 }
 

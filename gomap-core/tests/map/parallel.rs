@@ -40,3 +40,15 @@ fn collecting_in_parallel_keeps_the_last_value_of_a_key() {
         Vec::from_iter(expected.chain((50..150).map(twice)))
     );
 }
+
+#[test]
+fn a_parallel_job_reserves_only_for_its_own_entries() {
+    let mut map: Map<u64, u64> = (0..50_000).map(twice).collect();
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(8).build();
+    threads.unwrap().install(|| {
+        let lists = map.par_iter().collect_vec_list();
+        assert!(lists.iter().map(Vec::capacity).sum::<usize>() < 3 * 50_000);
+        let lists = map.par_iter_mut().collect_vec_list();
+        assert!(lists.iter().map(Vec::capacity).sum::<usize>() < 3 * 50_000);
+    });
+}
