@@ -34,10 +34,12 @@ impl<'a, K, V> From<&'a Table<K, V>> for Runs<'a, K, V> {
 
 impl<K, V> Runs<'_, K, V> {
     /// The start and length of a run. First come the buckets from `resume` on, then those before
-    /// the walk's first, the overflow buckets, and the old array from its mark on.
+    /// the walk's first, the overflow buckets, and the old array from its mark on. A walk that
+    /// began in the old array goes round that one first, and then takes the current one whole.
     ///
     /// # Safety
-    /// The table has allocated, and `resume` is at most 2^B.
+    /// The table has allocated. `resume` is at most 2^B, or follows an old bucket that is not
+    /// below the mark.
     #[inline(never)]
     unsafe fn get(
         runs: impl Into<Self>,
@@ -45,6 +47,18 @@ impl<K, V> Runs<'_, K, V> {
         index: usize,
     ) -> Option<(Bucket<K, V>, usize)> {
         let runs = runs.into();
+        let mut old = (runs.store.filter(|_| runs.growing))
+            .and_then(|store| Some((store.old.as_ref()?, store.nevacuate)));
+        let mut current_done = runs.len;
+        if resume > runs.len {
+            let ((array, done), resume) = (old.as_mut()?, resume - runs.len);
+            if index < 2 {
+                let (first, end) = [(resume, array.len()), (*done, resume - 1)][index];
+                // SAFETY: the caller's promise puts both ranges between the mark and the end.
+                return Some((unsafe { Bucket::at(array.start()).add(first) }, end - first));
+            }
+            (*done, current_done) = (array.len(), 0);
+        }
         let mut index = match index {
             // SAFETY: the caller's promise.
             0 => return Some((unsafe { runs.buckets.add(resume) }, runs.len - resume)),
@@ -55,9 +69,7 @@ impl<K, V> Runs<'_, K, V> {
             // SAFETY: a bare table's spares follow its 2^B buckets. The unused ones are blank.
             return (index == 0).then(|| (unsafe { runs.buckets.add(runs.len) }, spares(runs.len)));
         };
-        let old = store.old.as_ref().filter(|_| runs.growing);
-        let old = old.map(|old| (old, store.nevacuate));
-        for (array, done) in [(&store.current, runs.len)].into_iter().chain(old) {
+        for (array, done) in [(&store.current, current_done)].into_iter().chain(old) {
             if index < array.runs() {
                 let (start, buckets) = array.run(index, Bucket::<K, V>::LAYOUT);
                 let skip = if index == 0 { done } else { 0 };
@@ -75,7 +87,7 @@ impl<K, V> Runs<'_, K, V> {
 pub(super) struct Route<K, V> {
     /// The entries in them. For a piece of a table, it is only an upper bound.
     pub(super) entries: usize,
-    /// The bucket after the one that the walk began with.
+    /// The bucket after the one that the walk began with. Old buckets are numbered from 2^B.
     resume: usize,
     next_run: usize,
     /// What is left of the run before that.

@@ -64,10 +64,18 @@ impl<K, V> Table<K, V> {
                 let cells = self.buckets.tophashes().full();
                 (self.buckets, cells, Route::new(0, 0))
             } else {
-                let window = self.head_for(random);
+                let (mut window, mut resume) = (self.head_for(random), self.index_of(random) + 1);
+                // Early in a growth, nearly all of the current array is empty.
+                if let Some((old, _)) = self.growth() {
+                    std::hint::cold_path();
+                    if let Some(bucket) = self.unevacuated(random) {
+                        let index = random as usize & (old.len() - 1);
+                        (window, resume) = (bucket, self.mask + 1 + index + 1);
+                    }
+                }
                 let cells = window.tophashes().full();
                 let others = self.count - batch::count(cells);
-                (window, cells, Route::new(self.index_of(random) + 1, others))
+                (window, cells, Route::new(resume, others))
             }
         };
         Walk {
@@ -78,8 +86,8 @@ impl<K, V> Table<K, V> {
         }
     }
 
-    /// Walks that between them yield each filled cell once. Their size hints are only upper
-    /// bounds, which rayon's flattening never asks for.
+    /// Walks that between them yield each filled cell once. What each says is `remaining` is the
+    /// whole table's count, which must not reach a caller as a size hint.
     #[cfg(feature = "rayon")]
     pub(super) fn piece_walks(&self) -> impl Iterator<Item = Walk<K, V>> {
         Route::pieces(self).map(|route| Walk {

@@ -103,3 +103,35 @@ fn a_fold_that_panics_drops_each_entry_once() {
         assert!(ids.into_iter().all(|id| map.get_mut(&id).is_none()));
     }
 }
+
+#[test]
+fn a_walk_starts_anywhere_and_misses_nothing_all_through_a_growth() {
+    let mut map = Map::with_hasher(Hashing::Good);
+    (0..833).for_each(|id| _ = map.insert(id, id));
+    assert_eq!(Phase::of(&map), Phase::Doubling);
+    while Phase::of(&map) == Phase::Doubling {
+        let mut firsts = sorted((0..200).map(|_| map.keys().next()));
+        firsts.dedup();
+        assert!(firsts.len() > 100, "{} first keys", firsts.len());
+        for _ in 0..4 {
+            let keys = map.keys().copied();
+            assert_eq!(folded(keys.clone()), stepped(keys.clone()));
+            assert_eq!(sorted(keys), Vec::from_iter(0..map.len() as u64));
+        }
+        map.insert(map.len() as u64, 0);
+    }
+}
+
+#[test]
+fn a_clone_of_integers_shares_no_bucket_with_its_source() {
+    for count in [9, 100, 1_000, 1_200, 6_600] {
+        let mut map = Map::with_hasher(Hashing::Good);
+        (0..count).for_each(|id| _ = map.insert(id, id));
+        let mut copy = map.clone();
+        map.values_mut().for_each(|value| *value = u64::MAX);
+        assert!((0..count).all(|id| copy[&id] == id), "{count}");
+        drop(map);
+        copy.extend((count..2 * count).map(twice));
+        assert_eq!(sorted(copy), Vec::from_iter((0..2 * count).map(twice)));
+    }
+}
