@@ -43,7 +43,8 @@ impl<K, V> Table<K, V> {
             (cell.bucket).publish_tophashes(tophashes.with(cell.index, Needle::of(hash).tophash()));
         }
         self.count += 1;
-        // Without this, two threads could each add a key and then miss the other's.
+        // Without this, two threads could each add a key and then miss the other's. It works
+        // only because a shared search loads with `SeqCst`.
         fence(SeqCst);
     }
 }
@@ -53,7 +54,8 @@ impl Hint {
     ///
     /// # Safety
     /// This is the [`whole_hint`](Table::whole_hint) of a `Table<K, V>` that has since changed only
-    /// by [`append`](Table::append), and changes in no other way for `'a`.
+    /// by [`append`](Table::append), and changes in no other way for `'a`. On another thread
+    /// than the table's, `K` and `V` are `Sync`, and the `whole_hint` call happens before this one.
     #[inline(always)]
     pub unsafe fn find<'a, K, V>(
         self,

@@ -15,6 +15,8 @@ pub(super) struct Array {
     slabs: Vec<Block>,
     /// Bytes still unused at the end of the last block.
     unused: usize,
+    /// The slabs and the entries that there were at the last [survey](Self::begin_survey).
+    surveyed: (usize, usize),
     b: u8,
 }
 
@@ -31,6 +33,7 @@ impl Array {
             main: Block::zeroed(main_layout(b, bucket)?)?,
             slabs: Vec::new(),
             unused: spares(1 << b) * bucket.size(),
+            surveyed: (0, 0),
             b,
         })
     }
@@ -57,6 +60,7 @@ impl Array {
             main: unsafe { Block::adopt(start, layout) },
             slabs: Vec::new(),
             unused: (spares - used) * bucket.size(),
+            surveyed: (0, 0),
             b,
         }
     }
@@ -142,9 +146,21 @@ impl Array {
         (block.start(), (block.size() - unused) / bucket.size())
     }
 
+    /// Whether to look for spent slabs: since the last look, the slabs have grown or the entries
+    /// fallen by an eighth.
+    pub(super) fn begin_survey(&mut self, entries: usize) -> bool {
+        let (slabs, then) = self.surveyed;
+        let has_changed = self.slabs.len() > slabs + slabs / 8 || entries < then - then / 8;
+        let is_due = has_changed && !self.slabs.is_empty();
+        if is_due {
+            self.surveyed = (self.slabs.len(), entries);
+        }
+        is_due
+    }
+
     /// Takes back every overflow bucket. The caller has emptied and unlinked them.
     pub(super) fn reset_overflow(&mut self, bucket: Layout) {
-        self.slabs = Vec::new();
+        (self.slabs, self.surveyed) = (Vec::new(), (0, 0));
         self.unused = self.main.size() - self.len() * bucket.size();
     }
 

@@ -227,6 +227,8 @@ impl<K, V> Bucket<K, V> {
     }
 
     /// Like [`find`](Self::find). If `SHARED`, another thread may be appending to the chain.
+    /// Its loads, here and in `overflow_in_use`, must then be `SeqCst`: with `Acquire`, the fence
+    /// that ends an [`append`](super::Table::append) would not order them against others' appends.
     #[inline(always)]
     pub(super) unsafe fn search<const SHARED: bool>(
         self,

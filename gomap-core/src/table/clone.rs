@@ -137,6 +137,8 @@ impl<'a, K: Clone, V: Clone> Copier<'a, K, V> {
                 }
                 for index in 0..buckets {
                     let (mut from, mut to) = (source.add(index), target.add(index));
+                    // This wipes the stand-ins of entries that are counted, so nothing may unwind
+                    // before the next line marks them again.
                     blank(to, 1);
                     to.set_tophashes(from.tophashes());
                     while let Some(next) = from.overflow() {

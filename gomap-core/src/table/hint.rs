@@ -17,7 +17,8 @@ pub enum Intent {
     Write,
 }
 
-/// Where a table's array was at some time. A stale hint only wastes a prefetch.
+/// Where a table's array was at some time. To prefetch by a stale hint is only a waste, but
+/// [`find`](Self::find) needs one that still holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hint {
     /// The start of the array.

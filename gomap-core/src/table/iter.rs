@@ -55,19 +55,22 @@ impl<K, V> Table<K, V> {
     /// The entries, from a random start.
     #[inline]
     pub fn iter(&self) -> Iter<'_, K, V> {
-        Iter::new(self.random_walk(), self)
+        // SAFETY: the walk is this table's.
+        unsafe { Iter::new(self.random_walk(), self) }
     }
 
     /// The entries in the order of memory, which stays the same until the next write.
     #[inline]
     pub fn iter_in_place(&self) -> Iter<'_, K, V> {
-        Iter::new(self.walk(), self)
+        // SAFETY: the walk is this table's.
+        unsafe { Iter::new(self.walk(), self) }
     }
 
     /// The entries, with mutable values.
     #[inline]
     pub fn iter_mut(&mut self) -> IterMut<'_, K, V> {
-        IterMut::new(self.iter())
+        // SAFETY: the table is borrowed mutably.
+        unsafe { IterMut::new(self.iter()) }
     }
 
     /// Whether every entry passes `test`.
@@ -110,13 +113,16 @@ impl<K, V> Table<K, V> {
     #[cfg(feature = "rayon")]
     pub(crate) fn pieces(&self) -> Vec<Iter<'_, K, V>> {
         let walks = self.piece_walks();
-        walks.map(|walk| Iter::new(walk, self)).collect()
+        // SAFETY: each walk is this table's.
+        Vec::from_iter(walks.map(|walk| unsafe { Iter::new(walk, self) }))
     }
 
     /// The entries with mutable values, in pieces that threads can take.
     #[cfg(feature = "rayon")]
     pub(crate) fn pieces_mut(&mut self) -> Vec<IterMut<'_, K, V>> {
-        self.pieces().into_iter().map(IterMut::new).collect()
+        let pieces = self.pieces().into_iter();
+        // SAFETY: the table is borrowed mutably, and no two pieces share a cell.
+        Vec::from_iter(pieces.map(|piece| unsafe { IterMut::new(piece) }))
     }
 
     /// The entries, in the order of [`iter_in_place`](Self::iter_in_place).
@@ -144,9 +150,10 @@ impl<K, V> IntoIterator for Table<K, V> {
 }
 
 impl<'a, K, V> Iter<'a, K, V> {
-    /// The walk is the table's.
+    /// # Safety
+    /// The walk is the table's, and the cells that are still to come hold their entries.
     #[inline]
-    fn new(walk: Walk<K, V>, table: &'a Table<K, V>) -> Self {
+    unsafe fn new(walk: Walk<K, V>, table: &'a Table<K, V>) -> Self {
         let table = Some(table);
         Self { walk, table }
     }
@@ -187,9 +194,10 @@ impl<'a, K, V> Iter<'a, K, V> {
 }
 
 impl<'a, K, V> IterMut<'a, K, V> {
-    /// The caller has the only access to the cells that are still to come.
+    /// # Safety
+    /// For `'a`, the caller has the only access to the cells that are still to come.
     #[inline]
-    fn new(cells: Iter<'a, K, V>) -> Self {
+    unsafe fn new(cells: Iter<'a, K, V>) -> Self {
         let lends = PhantomData;
         Self { cells, lends }
     }
@@ -231,7 +239,8 @@ impl<K, V> IntoIter<K, V> {
 
     #[inline]
     pub(crate) fn rest(&self) -> Iter<'_, K, V> {
-        Iter::new(self.walk.clone(), &self.table)
+        // SAFETY: the walk is the table's, and has yet to take these entries.
+        unsafe { Iter::new(self.walk.clone(), &self.table) }
     }
 }
 
@@ -343,7 +352,8 @@ impl<K, V> Default for Iter<'_, K, V> {
 
 impl<K, V> Default for IterMut<'_, K, V> {
     fn default() -> Self {
-        Self::new(Iter::default())
+        // SAFETY: no cell is to come.
+        unsafe { Self::new(Iter::default()) }
     }
 }
 

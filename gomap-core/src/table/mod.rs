@@ -19,6 +19,9 @@
 //! - While growing, the chains that an old bucket will be evacuated to are empty until it is.
 //! - A mapped old array gives its buckets below `nevacuate` back to the OS. They are never read.
 //! - If values are pooled, each filled cell points to a slot of its own in the store's pool.
+//!
+//! A clone in progress is the exception, and can only be dropped. Its `count` lags until its
+//! `Copier` goes. If entries need no drop, its buckets may be uninitialised and its cells unmarked.
 
 mod append;
 mod array;
@@ -144,7 +147,8 @@ impl<K, V> Table<K, V> {
         if hint > CELLS {
             let b = b_for(hint);
             if let Some(memory) = Self::try_memory(b) {
-                return Self::with_memory(memory, b);
+                // SAFETY: it has just been made for `b`.
+                return unsafe { Self::with_memory(memory, b) };
             }
         } else if hint > 0 {
             table.flags = HINTED;

@@ -1,9 +1,9 @@
 //! Work on the whole table at once: clearing and resizing.
 
 use super::block::PIECE;
-use super::store::blank;
+use super::store::{Store, blank};
 use super::tophash::{self, Tophashes};
-use super::{Bucket, HINTED, LAST_MARK, Table, TryReserveError, b_for, is_nan};
+use super::{Bucket, CELLS, HINTED, LAST_MARK, Table, TryReserveError, b_for, batch, is_nan};
 
 impl<K, V> Table<K, V> {
     /// Removes every entry and keeps B. Like Go, it leaves an empty table exactly as it is.
@@ -121,8 +121,8 @@ impl<K, V> Table<K, V> {
         let Some(store) = self.store.as_deref_mut().filter(|_| !is_growing) else {
             return usize::MAX;
         };
-        // The keys may never come. By this count they have touched an eighth of the pages anyway.
-        let enough = store.current.len() * layout.size() / (8 * 4096);
+        // The keys may never come. By this count they have touched most of the pages anyway.
+        let enough = store.current.len() * layout.size() / 4096;
         if self.count < enough {
             enough
         } else if store.current.prefault(PIECE, layout) {
@@ -154,17 +154,36 @@ impl<K, V> Table<K, V> {
         if b < self.class_bits() && !self.all(|key, _| !is_nan(key)) {
             b = self.class_bits();
         }
-        let has_slack = self
-            .store
-            .as_ref()
-            .is_some_and(|store| store.old.is_some() || store.current.runs() > 1);
-        if b < self.b || has_slack {
+        let has_old = self.store.as_ref().is_some_and(|store| store.old.is_some());
+        if b < self.b || has_old || self.packing_frees_a_slab() {
             // Without the memory for a smaller table, the larger one serves.
             let _ = self.resize(b, rehash);
         }
         if Self::POOLED {
             self.compact(wanted);
         }
+    }
+
+    /// Whether packed chains would leave a slab unused. The margins keep a caller that shrinks
+    /// after every write from counting the chains, or packing them, each time.
+    fn packing_frees_a_slab(&mut self) -> bool {
+        let Some(Store { current, .. }) = self.store.as_deref_mut() else {
+            return false;
+        };
+        if !current.begin_survey(self.count) {
+            return false;
+        }
+        let layout = Bucket::<K, V>::LAYOUT;
+        let earlier_runs = (0..current.runs() - 1).map(|run| current.run(run, layout).1);
+        let without_last_slab = earlier_runs.sum::<usize>() - current.len();
+        // SAFETY: the table has allocated, and each index is in its array.
+        let overflow_needed = |index| unsafe {
+            let chain = self.buckets.add(index).chain();
+            let entries = chain.map(|bucket| batch::count(bucket.tophashes().full()));
+            entries.sum::<usize>().saturating_sub(1) / CELLS
+        };
+        let needed: usize = (0..=self.mask).map(overflow_needed).sum();
+        needed + needed / 8 <= without_last_slab
     }
 
     pub(super) fn resize(

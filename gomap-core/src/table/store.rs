@@ -97,9 +97,12 @@ impl<K, V> Table<K, V> {
         }
     }
 
-    /// The empty table that owns `memory`, which was made for `b`.
+    /// The empty table that owns `memory`.
+    ///
+    /// # Safety
+    /// It was made for `b`, and nothing else owns it. Each bucket is blank before it is read.
     #[inline(always)]
-    pub(super) fn with_memory((buckets, store): Memory<K, V>, b: u8) -> Self {
+    pub(super) unsafe fn with_memory((buckets, store): Memory<K, V>, b: u8) -> Self {
         let mut table = Self::new();
         if store.is_none() {
             (table.flags, table.room) = (BARE, load_limit(b));
@@ -113,7 +116,8 @@ impl<K, V> Table<K, V> {
     #[inline]
     pub(super) fn try_with_b(b: u8) -> Result<Self, TryReserveError> {
         match Self::try_memory(b) {
-            Some(memory) => Ok(Self::with_memory(memory, b)),
+            // SAFETY: it has just been made for `b`.
+            Some(memory) => Ok(unsafe { Self::with_memory(memory, b) }),
             None => Err(Array::refusal(b, Bucket::<K, V>::LAYOUT)),
         }
     }
@@ -134,18 +138,21 @@ impl<K, V> Table<K, V> {
             // SAFETY: they fit.
             && let Some(memory) = unsafe { Self::try_bare_memory(b, 1 << b) }
         {
-            return Self::with_memory(memory, b);
+            // SAFETY: it has just been made for `b`, and the caller blanks it.
+            return unsafe { Self::with_memory(memory, b) };
         }
         Self::with_b(b)
     }
 
-    /// Allocates the first array, if that is still to do.
+    /// Allocates the first array, if that is still to do. A B that is too large for memory is
+    /// dropped, as an absurd hint is.
     #[inline]
     pub(super) fn allocate(&mut self) {
         if !self.has_allocated() {
             let sweeps = self.sweeps;
+            let table = Self::try_with_b(self.b).unwrap_or_else(|_| Self::with_b(0));
             // The table that this replaces owns nothing.
-            std::mem::forget(std::mem::replace(self, Self::with_b(self.b)));
+            std::mem::forget(std::mem::replace(self, table));
             self.sweeps = sweeps;
         }
     }
@@ -222,7 +229,8 @@ impl<K, V> Table<K, V> {
     /// An empty overflow bucket of the current array. It never unwinds.
     ///
     /// # Safety
-    /// The table has allocated, and the caller adds the bucket to `noverflow` before the next call.
+    /// The table has allocated. If it is bare, the caller adds the bucket to `noverflow` before the
+    /// next call.
     #[inline]
     pub(super) unsafe fn overflow_bucket(&mut self) -> Bucket<K, V> {
         let (len, used) = (self.mask + 1, usize::from(self.noverflow));
@@ -264,6 +272,9 @@ impl<K, V> Table<K, V> {
 
     /// Out of line, so that dropping a table is short enough to inline even where it unwinds.
     /// Otherwise whatever holds the table has to stay in memory.
+    ///
+    /// # Safety
+    /// These are the memory and the mask of a table that has allocated, and is not used again.
     #[inline(never)]
     unsafe fn free_memory((buckets, store): Memory<K, V>, mask: usize) {
         if store.is_none() {

@@ -79,6 +79,27 @@ fn shrinking_to_the_same_size_frees_the_old_array_and_spent_overflow() {
 }
 
 #[test]
+fn shrinking_rebuilds_only_when_that_frees_memory() {
+    let mut map = grown_to(6_000, Hashing::Good);
+    for key in 6_000..6_600 {
+        map.insert(key, key);
+        assert_eq!(measure(|| map.shrink_to_fit()).count_total, 0, "{key}");
+    }
+    let (before, capacity) = (map.allocated_bytes(), map.capacity());
+    map.retain(|key, _| *key < 3_500);
+    map.shrink_to_fit();
+    assert_eq!(map.capacity(), capacity);
+    assert!(map.allocated_bytes() < before);
+}
+
+#[test]
+fn a_deferred_hint_that_is_too_large_for_memory_is_ignored() {
+    let mut table = gomap_core::shared::Table::with_deferred_capacity(u32::MAX);
+    table.insert(1, 1u64, [7u8; 128], |key| *key);
+    assert_eq!(table.find(1, |key| *key == 1), Some((&1, &[7; 128])));
+}
+
+#[test]
 fn shrinking_gives_back_the_memory_of_millions() {
     let count = scaled(5_000_000);
     let mut map = grown_to(count, Hashing::Good);
@@ -98,11 +119,15 @@ fn collecting_few_distinct_keys_touches_few_pages() {
         let field = line.and_then(|line| line.split_whitespace().nth(1));
         field.unwrap().parse().unwrap()
     };
+    // Where every page is huge, each key may touch 2 MiB.
+    let huge = std::fs::read_to_string("/sys/kernel/mm/transparent_hugepage/enabled");
+    let pages_are_huge = huge.is_ok_and(|setting| setting.contains("[always]"));
+    let keys = if pages_are_huge { 100 } else { 50_000 };
     let before = resident_kib();
     // The array for this many is over 1 GiB, far more than the other tests hold meanwhile.
-    let repeats = (0..100_000).map(|at| twice(at % 100));
+    let repeats = (0..100_000).map(|at| twice(at % keys));
     let map: Map<u64, u64> = loom_tests::Boastful(repeats, 50_000_000).collect();
-    assert_eq!(map.len(), 100);
+    assert_eq!(map.len() as u64, keys);
     assert!(resident_kib() < before + (800 << 10));
 }
 
