@@ -7,7 +7,7 @@ use gomap_core::shared::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use gomap_core::shared::sync::random;
 use gomap_core::shared::{Locked, Occupied, Progress, Purpose, Table};
 
-use crate::lock::{Access, Entered};
+use crate::lock::{Access, Creditor, Entered};
 use crate::shard::{Posted, ReadGuard, Several, WriteGuard};
 use crate::spread::Spread;
 use crate::{Equivalent, ShardedMap};
@@ -18,16 +18,25 @@ pub(crate) fn from_random_start(count: usize) -> std::ops::Range<usize> {
     start..start + count
 }
 
+impl<K, V, S> Creditor for ShardedMap<K, V, S> {
+    fn wait_out_pending_writers(&self) {
+        self.first().wait_out_pending_writer();
+        if let Some(spread) = self.spread.get() {
+            (0..spread.count()).for_each(|index| spread.at(index).wait_out_pending_writer());
+        }
+    }
+}
+
 impl<K, V, S> ShardedMap<K, V, S> {
     #[inline]
     #[track_caller]
-    pub(crate) fn enter_to_read(&self) -> Entered {
+    pub(crate) fn enter_to_read(&self) -> Entered<'_, Self> {
         Entered::new(self, Access::Read)
     }
 
     #[inline]
     #[track_caller]
-    pub(crate) fn enter_to_write(&self) -> Entered {
+    pub(crate) fn enter_to_write(&self) -> Entered<'_, Self> {
         Entered::new(self, Access::Write)
     }
 

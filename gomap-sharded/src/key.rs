@@ -65,7 +65,7 @@ impl<K, V, S> ShardedMap<K, V, S> {
     #[inline(always)]
     pub(crate) fn look_up_entered<'a, R>(
         &'a self,
-        entered: &'a mut Entered,
+        entered: &'a mut Entered<'_, Self>,
         shard: impl Fn() -> Posted<'a, K, V>,
         hash: u64,
         is_key: impl FnMut(&K) -> bool,

@@ -30,43 +30,61 @@ impl<K: Hash + Eq + Send + Sync, V: Send + Sync, S: BuildHasher + Clone + Sync>
             .for_each(|(key, value)| visit(key, value));
     }
 
+    /// Runs `job` on rayon's threads for each shard that it can lock at once, and `late` on this
+    /// thread for the rest.
+    ///
+    /// A worker must not wait for a lock, nor take a second: if the user's closure uses rayon too,
+    /// the worker may be in the middle of a job that a lock's holder is waiting for.
+    fn share_out(
+        &self,
+        spread: &Spread<K, V>,
+        job: impl Fn(usize) -> Option<()> + Sync,
+        late: impl Fn(usize),
+    ) {
+        let put_off = |index: &usize| is_inside(self) || job(*index).is_none();
+        let left: Vec<usize> = (0..spread.count())
+            .into_par_iter()
+            .filter(put_off)
+            .collect();
+        left.into_iter().for_each(late);
+    }
+
     /// [`for_each`](ConcurrentMap::for_each) on rayon's threads, without copying.
     #[track_caller]
     pub fn par_for_each(&self, visit: impl Fn(&K, &V) + Sync) {
-        match self.shards_to_hand_out() {
-            Some(spread) => (0..spread.count())
-                .into_par_iter()
-                .for_each(|index| self.visit_shard(spread, index, &visit)),
-            None => self.for_each(visit),
-        }
+        let Some(spread) = self.shards_to_hand_out() else {
+            return self.for_each(visit);
+        };
+        let job = |index| {
+            let _inside = self.enter_to_read();
+            let guard = spread.at(index).try_read()?;
+            (guard.table().iter()).for_each(|(key, value)| visit(key, value));
+            Some(())
+        };
+        self.share_out(spread, job, |index| self.visit_shard(spread, index, &visit));
     }
 
     /// [`retain_mut`](ConcurrentMap::retain_mut) on rayon's threads.
     #[track_caller]
     pub fn par_retain(&self, keep: impl Fn(&K, &mut V) -> bool + Sync) {
-        // The workers would wait for ever if this thread were inside the map.
+        // It panics now if this thread is inside the map.
         drop(self.enter_to_write());
         let Some(spread) = self.spread.get() else {
             return self.retain_mut(keep);
         };
-        let sweep = |index| {
+        let job = |index| {
+            let mut removed = shared::Removed::default();
+            let _inside = self.enter_to_write();
+            let guard = spread.at(index).try_write(&self.quiet)?;
+            self.sweep(guard, |table| removed_by(table, &keep, &mut removed));
+            Some(())
+        };
+        self.share_out(spread, job, |index| {
             let mut removed = shared::Removed::default();
             self.sweep_shard(spread, index, |table| {
                 removed_by(table, &keep, &mut removed)
             });
-        };
-        // If `keep` uses rayon too, a worker that waits in it may be handed another shard.
-        let put_off = |&index: &usize| {
-            is_inside(self) || {
-                sweep(index);
-                false
-            }
-        };
-        let late: Vec<usize> = (0..spread.count())
-            .into_par_iter()
-            .filter(put_off)
-            .collect();
-        late.into_iter().for_each(sweep);
+        });
     }
 }
 

@@ -1,7 +1,7 @@
 //! What can be known of a table without its lock.
 
 use super::Table;
-use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::sync::atomic::{AtomicU32, AtomicUsize, fence};
 
 /// A copy of a table's length and sweeps that can be read without its lock.
@@ -58,7 +58,15 @@ impl Summary {
     /// write as if it had locked.
     #[inline]
     pub fn is_empty_while(&self, is_free: impl FnOnce() -> bool) -> bool {
-        if self.count() != 0 || !is_free() {
+        if self.count() != 0 {
+            return false;
+        }
+        // Two threads that each fill one map must not both find the other's empty. On x86 the
+        // atomic operation that locked their own has been such a fence.
+        if !cfg!(any(target_arch = "x86_64", target_arch = "x86", loom)) {
+            fence(SeqCst);
+        }
+        if !is_free() {
             return false;
         }
         // A writer may have come and gone since the first look.

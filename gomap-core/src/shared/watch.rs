@@ -14,7 +14,8 @@ use crate::sync::atomic::Ordering::{Relaxed, SeqCst};
 /// - In the range's own call, if a reader may be inside already.
 ///
 /// A write that locks after the copying sees the odd count, by the lock's ordering, and moves it.
-/// So a step that still finds its stamp comes before every such write.
+/// So a step that still finds its stamp comes before every such write. A reader that locks just as
+/// the range starts has no such order on weak memory, and what it changes through `&V` may be missed.
 #[derive(Debug, Default)]
 pub struct Watch(AtomicU64);
 

@@ -5,12 +5,10 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::ptr::NonNull;
 
 use gomap_core::shared::reentry::{Inside, refuse};
 use gomap_core::shared::sync::thread_local;
 
-use super::Lock;
 use super::slots::Slot;
 
 /// A note is a map's address, with this bit set for a write.
@@ -28,7 +26,7 @@ thread_local! {
             bit: Cell::new(0),
             fenced: Cell::new(0),
             nested: Cell::new(0),
-debt: Cell::new(None),
+debt: Cell::new(0),
         }
     };
 }
@@ -43,8 +41,8 @@ pub(super) struct Caller {
     pub(super) fenced: Cell<u32>,
     /// The map, if the innermost call is a read of one that the thread was already reading. Else 0.
     nested: Cell<usize>,
-    /// A map, and a lock of it at which a nested read has overtaken a waiting writer.
-    debt: Cell<Option<(usize, NonNull<Lock>)>>,
+    /// An inner call's map that is in debt, or 0.
+    debt: Cell<usize>,
 }
 
 #[inline(always)]
@@ -58,31 +56,24 @@ pub(crate) fn is_nested() -> bool {
     with(|caller| caller.nested.get() != 0)
 }
 
-/// If this is a nested read, has the call that it is nested in wait for `lock`'s pending writer as
-/// it ends. Otherwise a stream of nested reads could starve that writer.
-///
-/// # Safety
-/// `lock` is part of the map of the innermost call.
-pub(super) unsafe fn owe_turn(lock: &Lock) {
-    with(|caller| {
-        let (map, outermost) = (caller.nested.get(), caller.outermost.get());
-        if map != 0 {
-            caller.debt.set(Some((map, lock.into())));
-            if outermost & !FLAGS == map {
-                caller.outermost.set(outermost | IN_DEBT);
+/// Notes that a read has overtaken a waiting writer. If it is a nested one, the call that it is in
+/// owes the map's writers their turn as it ends. Otherwise nested reads could starve them.
+pub(super) fn owe_turn() {
+    with(
+        |caller| match (caller.nested.get(), caller.outermost.get()) {
+            (0, _) => {}
+            (map, outermost) if outermost & !FLAGS == map => {
+                caller.outermost.set(outermost | IN_DEBT)
             }
-        }
-    });
+            (map, _) => caller.debt.set(map),
+        },
+    );
 }
 
-/// Pays the debt to `map`, if there is one. The thread's last call on that map is ending.
-#[cold]
-fn pay_debt(map: usize) {
-    if let Some((_, lock)) = with(|caller| caller.debt.get()).filter(|debt| debt.0 == map) {
-        with(|caller| caller.debt.set(None));
-        // SAFETY: the debt was run up inside the call that is ending, which still borrows the map.
-        unsafe { lock.as_ref() }.wait_out_pending_writer();
-    }
+/// A map that a call can be in debt to.
+pub(crate) trait Creditor {
+    /// Lets each writer that is waiting for readers have its turn.
+    fn wait_out_pending_writers(&self);
 }
 
 /// Whether this thread is in a call on `map`.
@@ -100,21 +91,21 @@ pub(crate) enum Access {
 }
 
 /// A call that is inside no other, so its thread's slot is free.
-pub(crate) struct Outermost(PhantomData<*const ()>);
+pub(crate) struct Outermost<'a, M: Creditor>(&'a M, PhantomData<*const ()>);
 
-impl Outermost {
+impl<'a, M: Creditor> Outermost<'a, M> {
     #[inline(always)]
-    pub(crate) fn enter<T>(map: &T, access: Access) -> Option<Self> {
+    pub(crate) fn enter(map: &'a M, access: Access) -> Option<Self> {
         with(|caller| {
             (caller.outermost.get() == 0).then(|| {
                 caller.outermost.set(note(map, access));
-                Self(PhantomData)
+                Self(map, PhantomData)
             })
         })
     }
 }
 
-impl Drop for Outermost {
+impl<M: Creditor> Drop for Outermost<'_, M> {
     #[inline(always)]
     fn drop(&mut self) {
         let in_debt = with(|caller| {
@@ -122,38 +113,35 @@ impl Drop for Outermost {
             caller.outermost.get() != 0
         });
         if in_debt {
-            end_in_debt();
+            end_in_debt(self.0);
         }
     }
 }
 
-/// Any other map's debt was paid as an inner call ended, so what is left is the outermost call's.
 #[cold]
-fn end_in_debt() {
+fn end_in_debt(map: &impl Creditor) {
     with(|caller| caller.outermost.set(0));
-    if let Some((map, _)) = with(|caller| caller.debt.get()) {
-        pay_debt(map);
-    }
+    map.wait_out_pending_writers();
 }
 
 /// Proof that this thread is in a call on a map. They must end in the reverse of their order.
-pub(crate) enum Entered {
-    Outermost(Outermost),
-    Inner(#[expect(dead_code, reason = "it is kept to be dropped")] Inner),
+pub(crate) enum Entered<'a, M: Creditor> {
+    Outermost(Outermost<'a, M>),
+    Inner(#[expect(dead_code, reason = "it is kept to be dropped")] Inner<'a, M>),
 }
 
-pub(crate) struct Inner {
+pub(crate) struct Inner<'a, M: Creditor> {
     _inside: Inside,
-    map: usize,
+    map: &'a M,
     was_nested: usize,
 }
 
-impl Entered {
+impl<'a, M: Creditor> Entered<'a, M> {
     /// # Panics
     /// If the call could only deadlock, as the thread is inside `map` and either call writes.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn new<T>(map: &T, access: Access) -> Self {
+    pub(crate) fn new(map: &'a M, access: Access) -> Self {
         match Outermost::enter(map, access) {
             Some(outermost) => Self::Outermost(outermost),
             None => Self::Inner(Inner::enter(map, access)),
@@ -161,7 +149,7 @@ impl Entered {
     }
 
     #[inline(always)]
-    pub(crate) fn outermost(&mut self) -> Option<&mut Outermost> {
+    pub(crate) fn outermost(&mut self) -> Option<&mut Outermost<'a, M>> {
         match self {
             Self::Outermost(outermost) => Some(outermost),
             Self::Inner(_) => None,
@@ -169,10 +157,10 @@ impl Entered {
     }
 }
 
-impl Inner {
+impl<'a, M: Creditor> Inner<'a, M> {
     #[cold]
     #[track_caller]
-    fn enter<T>(map: &T, access: Access) -> Self {
+    fn enter(map: &'a M, access: Access) -> Self {
         let (outermost, note) = (with(|caller| caller.outermost.get()), note(map, access));
         let same_map = (outermost ^ note) & !FLAGS == 0;
         if same_map && (outermost | note) & WRITING != 0 {
@@ -182,9 +170,8 @@ impl Inner {
             Access::Read => Inside::reading(map),
             Access::Write => Inside::writing(map),
         };
-        let map = note & !FLAGS;
         let nested = if same_map || inside.is_nested() {
-            map
+            note
         } else {
             0
         };
@@ -196,11 +183,13 @@ impl Inner {
     }
 }
 
-impl Drop for Inner {
+impl<M: Creditor> Drop for Inner<'_, M> {
     #[cold]
     fn drop(&mut self) {
-        if with(|caller| caller.nested.replace(self.was_nested)) == 0 {
-            pay_debt(self.map);
+        let nested = with(|caller| caller.nested.replace(self.was_nested));
+        if nested == 0 && with(|caller| caller.debt.get()) == note(self.map, Access::Read) {
+            with(|caller| caller.debt.set(0));
+            self.map.wait_out_pending_writers();
         }
     }
 }

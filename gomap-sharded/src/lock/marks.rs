@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 use gomap_core::shared::sync::atomic::{AtomicU32, Ordering::*};
 
 use super::slots::{self, Slot};
-use super::{Outermost, Quiet};
+use super::{Creditor, Outermost, Quiet};
 
 /// A bit for each slot, or group of slots. The shard's [`Lock`](super::Lock) sets and clears them.
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub(crate) struct Marks(AtomicU32);
 /// While it lasts, the shard's entries stay as they are, though more may be added.
 pub(crate) struct Admitted<'a> {
     slot: &'static Slot,
-    call: PhantomData<&'a mut Outermost>,
+    call: PhantomData<(&'a mut (), *const ())>,
 }
 
 impl Marks {
@@ -27,7 +27,7 @@ impl Marks {
     #[inline(always)]
     pub(crate) fn admit<'a>(
         &self,
-        outermost: Option<&'a mut Outermost>,
+        outermost: Option<&'a mut Outermost<'_, impl Creditor>>,
         quiet: &Quiet,
     ) -> Option<Admitted<'a>> {
         let (slot, bit) = slots::mine();

@@ -32,7 +32,6 @@
 //! Writers take the lock in no order, which keeps a busy thread fast. But one that has slept a few
 //! times turns `URGENT`, and the others then stand back for it.
 
-#[allow(unsafe_code)]
 mod caller;
 mod marks;
 mod park;
@@ -41,7 +40,7 @@ mod slots;
 
 #[cfg(feature = "rayon")]
 pub(crate) use caller::is_inside;
-pub(crate) use caller::{Access, Entered, Outermost, is_nested};
+pub(crate) use caller::{Access, Creditor, Entered, Outermost, is_nested};
 use gomap_core::shared::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering::*};
 use gomap_core::shared::sync::random;
 pub(crate) use marks::{Admitted, Marks};
@@ -149,12 +148,8 @@ impl Lock {
             self.parking.give_way();
             self.wait_out_pending_writer();
             shown = self.show_reader();
-        } else {
-            // SAFETY: a call locks only shards of its own map.
-            #[allow(unsafe_code)]
-            unsafe {
-                caller::owe_turn(self)
-            };
+        } else if self.writer.load(Relaxed) > ACTIVE {
+            caller::owe_turn();
         }
         // Any writer that turns `ACTIVE` after this load sees the reader, and steps back.
         self.parking
@@ -221,10 +216,27 @@ impl Lock {
         plain
     }
 
+    /// Takes the lock from other writers, if that takes no waiting. Readers may still be in.
+    #[inline(always)]
+    pub(crate) fn try_claim(&self) -> bool {
+        !self.has_urgent_writer() && self.try_take(ACTIVE)
+    }
+
+    /// Locks for reading, if that takes no waiting.
+    #[cfg(feature = "rayon")]
+    pub(crate) fn try_read(&self) -> Option<Shown> {
+        let shown = self.show_reader();
+        if self.writer.load(SeqCst) == FREE {
+            return Some(shown);
+        }
+        self.unlock_read(shown);
+        None
+    }
+
     /// Locks out writers and counted readers, and tells whether it met any.
     #[inline(always)]
     pub(crate) fn claim(&self) -> bool {
-        let took = !self.has_urgent_writer() && self.try_take(ACTIVE);
+        let took = self.try_claim();
         let met = !took || self.has_counted_readers();
         if met {
             self.claim_slowly(took);
@@ -355,8 +367,9 @@ impl Lock {
         self.parking.wait_until(|| !self.has_counted_readers());
     }
 
+    /// For the writer: withdraws any marks, and tells whether a reader is in.
     #[inline]
-    fn has_readers(&self, marks: &Marks, quiet: &Quiet) -> bool {
+    pub(crate) fn has_readers(&self, marks: &Marks, quiet: &Quiet) -> bool {
         self.has_counted_readers() || marks.has_readers(self.withdraw(marks, quiet))
     }
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use gomap_core::shared::Table;
 
 use super::{Posted, Several, Shard, Signpost};
-use crate::lock::{Admitted, Outermost, Quiet, Shown, is_nested};
+use crate::lock::{Admitted, Creditor, Outermost, Quiet, Shown, is_nested};
 
 /// A counted reader's hold on a shard.
 pub(crate) struct ReadGuard<'a, K, V> {
@@ -29,7 +29,7 @@ impl<'a, K, V> Posted<'a, K, V> {
     #[inline(always)]
     pub(crate) fn admit(
         self,
-        outermost: Option<&'a mut Outermost>,
+        outermost: Option<&'a mut Outermost<'_, impl Creditor>>,
         quiet: &Quiet,
     ) -> Option<Lookout<'a, K, V>> {
         let admitted = self.signpost.marks.admit(outermost, quiet)?;
@@ -52,6 +52,20 @@ impl<'a, K, V> Posted<'a, K, V> {
             shard: self.shard,
             shown: self.prefetch_lock().shard.lock.read(barge),
         }
+    }
+
+    #[cfg(feature = "rayon")]
+    pub(crate) fn try_read(self) -> Option<ReadGuard<'a, K, V>> {
+        let shown = self.shard.lock.try_read()?;
+        Some(ReadGuard {
+            shard: self.shard,
+            shown,
+        })
+    }
+
+    /// The caller holds no lock of the map.
+    pub(crate) fn wait_out_pending_writer(self) {
+        self.shard.lock.wait_out_pending_writer();
     }
 
     #[inline(always)]
@@ -87,7 +101,7 @@ impl<'a, K, V> Posted<'a, K, V> {
     pub(crate) fn read_all(shards: &[Self]) -> Several<ReadGuard<'a, K, V>> {
         // Once it holds one lock it must not queue for another, so it gives way to writers first.
         if !is_nested() {
-            (shards.iter()).for_each(|posted| posted.shard.lock.wait_out_pending_writer());
+            (shards.iter()).for_each(|posted| posted.wait_out_pending_writer());
         }
         shards
             .iter()

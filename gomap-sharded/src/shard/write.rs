@@ -47,6 +47,18 @@ impl<'a, K, V> Posted<'a, K, V> {
         guard
     }
 
+    /// Like [`write`](Self::write), if that takes no waiting.
+    #[cfg(feature = "rayon")]
+    pub(crate) fn try_write(self, quiet: &Quiet) -> Option<WriteGuard<'a, K, V>> {
+        let lock = &self.shard.lock;
+        let claim = lock.try_claim().then(|| Claim(self))?;
+        let guard =
+            (!lock.has_readers(&self.signpost.marks, quiet)).then_some(WriteGuard(claim))?;
+        guard.end_streak();
+        guard.may_move();
+        Some(guard)
+    }
+
     /// Write-locks all of `shards` together. They are distinct, and in the order of their indexes.
     pub(crate) fn write_all(shards: &[Self], quiet: &Quiet) -> Several<WriteGuard<'a, K, V>> {
         let locks: Several<_> = shards.iter().map(|posted| &posted.shard.lock).collect();

@@ -119,18 +119,28 @@ fn a_writer_that_has_slept_goes_before_a_busy_one() {
 }
 
 #[test]
-fn par_retain_may_use_rayon_in_its_closure() {
+fn parallel_walks_may_use_rayon_in_their_closures() {
     let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(4)
+        .num_threads(8)
         .build()
         .unwrap();
+    let keep =
+        |key: &u64| key.is_multiple_of(100) && (0..8).into_par_iter().all(|_| (linger(), true).1);
     for _ in 0..10 {
         let map = ShardedMap::<u64, u64>::from_iter((0..3_000).map(twice));
-        let keep = |key: &u64, _: &mut u64| {
-            key.is_multiple_of(100) && (0..8).into_par_iter().all(|_| (linger(), true).1)
+        // These hold some shards while they wait for others.
+        let lock_many = |thread| match thread {
+            0 => _ = map.snapshot(),
+            _ => map.transact(&Vec::from_iter(0..64), |_| ()),
         };
-        pool.install(|| map.par_retain(keep));
-        assert_eq!(map.len(), 30);
+        meanwhile(2, lock_many, || {
+            let visited = AtomicU64::new(0);
+            pool.install(|| {
+                map.par_for_each(|key, _| _ = (keep(key), visited.fetch_add(1, Relaxed)));
+                map.par_retain(|key, _| keep(key));
+            });
+            assert_eq!((visited.into_inner(), map.len()), (3_000, 30));
+        });
     }
 }
 
