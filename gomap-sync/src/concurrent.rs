@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash};
 use std::ops::ControlFlow;
 
 use gomap_core::shared::sync::atomic::Ordering::Relaxed;
-use gomap_core::shared::{Intent, after_dropping, prefetch};
+use gomap_core::shared::{Intent, after_dropping, is_nan, prefetch};
 use gomap_core::{ConcurrentMap, Equivalent};
 
 use crate::clock::{Proof, Section};
@@ -181,7 +181,6 @@ impl<K: Hash + Eq, V: Clone, S: BuildHasher + Clone> ConcurrentMap<K, V> for Syn
         self.clear();
     }
 
-    #[allow(clippy::eq_op)]
     fn retain(&self, mut keep: impl FnMut(&K, &V) -> bool) {
         self.raw.write(|writing| {
             for (link, _) in self.raw.complete_snapshot(writing.proof).links() {
@@ -190,7 +189,7 @@ impl<K: Hash + Eq, V: Clone, S: BuildHasher + Clone> ConcurrentMap<K, V> for Syn
                     let _deciding = self.raw.deciding();
                     Change::delete_if(!keep(key, value))
                 });
-                if removed.is_some() && key != key {
+                if removed.is_some() && is_nan(key) {
                     self.raw.sweeps.fetch_add(1, Relaxed);
                 }
             }

@@ -105,8 +105,9 @@ fn load_limit(b: u8) -> usize {
 
 /// Whether no lookup can find this key, as it is unequal to itself. Such a key may hash at random.
 #[inline]
+#[must_use]
 #[allow(clippy::eq_op)]
-pub(crate) fn is_nan<K: Eq>(key: &K) -> bool {
+pub fn is_nan<K: Eq>(key: &K) -> bool {
     key != key
 }
 

@@ -8,7 +8,7 @@ use std::ptr;
 use gomap_core::shared::reentry::Inside;
 use gomap_core::shared::sync::MutexGuard;
 use gomap_core::shared::sync::atomic::Ordering::{Relaxed, SeqCst};
-use gomap_core::shared::{Place, Table};
+use gomap_core::shared::{Place, Table, is_nan};
 
 use super::entry::{Boxed, Owned};
 use super::ledger::batch_for;
@@ -272,12 +272,12 @@ impl<K: Hash + Eq, V, S: BuildHasher> Locked<'_, K, V, S> {
         }
     }
 
-    #[allow(clippy::eq_op)]
     fn repack(&mut self, room: usize) {
         let table = &mut self.dirty.table;
         // An open iterator knows a NaN only by its bucket, so those must not be merged.
-        let is_nan = |link: &Link<K, V>| link.entry().key() != link.entry().key();
-        let has_nan = table.iter_in_place().any(|(link, _)| is_nan(link));
+        let has_nan = table
+            .iter_in_place()
+            .any(|(link, _)| is_nan(link.entry().key()));
         let room = if has_nan { table.capacity() } else { room };
         table.shrink_to(room, rehash(&self.map.hasher));
     }
