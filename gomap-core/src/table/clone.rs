@@ -15,13 +15,55 @@ impl<K: Clone, V: Clone> Clone for Table<K, V> {
             Self::new()
         } else if self.is_lone_bucket() {
             self.clone_lone_bucket()
+        } else if is_primitive::<K>() && is_primitive::<V>() && self.is_bare() {
+            // SAFETY: both conditions have just been checked.
+            unsafe { self.copy_bare_array() }.repacked()
         } else {
             self.clone_arrays().repacked()
         }
     }
 }
 
+/// Whether `T` is known to be cloned by copying its bytes. Stable Rust cannot ask if it is `Copy`.
+#[inline(always)]
+fn is_primitive<T>() -> bool {
+    macro_rules! is_one_of {
+        ($($primitive:ty),*) => { $(typeid::of::<T>() == typeid::of::<$primitive>())||* };
+    }
+    is_one_of!(
+        u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize
+    ) || is_one_of!(f32, f64, bool, char, ())
+}
+
 impl<K: Clone, V: Clone> Table<K, V> {
+    /// Copies the array as one block, and points its links into the copy.
+    ///
+    /// # Safety
+    /// The table is bare, and its keys and values are primitives.
+    #[inline(never)]
+    unsafe fn copy_bare_array(&self) -> Self {
+        let used = self.mask + 1 + usize::from(self.noverflow);
+        // SAFETY: a table of the same B is bare too, and has as many buckets. The copy is untyped,
+        // so empty cells may be uninitialised. A bare table's links all lead into its one block.
+        unsafe {
+            let mut copy = Self::with_b_unblanked(self.b);
+            let (source, target) = (self.buckets.start(), copy.buckets);
+            source.copy_to_nonoverlapping(target.start(), used * Bucket::<K, V>::LAYOUT.size());
+            // Each spare in use has one link to it.
+            let (mut links, mut index) = (self.noverflow, 0);
+            while links > 0 && index < used {
+                if let Some(next) = self.buckets.add(index).overflow() {
+                    let next = target.byte_add(next.start().offset_from_unsigned(source));
+                    target.add(index).set_overflow(Some(next));
+                    links -= 1;
+                }
+                index += 1;
+            }
+            (copy.count, copy.noverflow) = (self.count, self.noverflow);
+            copy
+        }
+    }
+
     /// Gives an empty copy just the slots that it needs. Failing that, its pool grows as usual.
     #[inline]
     fn start_pool(&mut self, count: usize) {
