@@ -46,6 +46,7 @@ impl<K: Hash + Eq, V> Loader<K, V> {
             table.finish_growth(rehash(hasher));
         }
         let hash = hasher.hash_one(&key);
+        table.claim_page(hash, self.given);
         table.hint().prefetch::<K, V>(hash, Intent::Write);
         let due = (self.waiting.len() == LOOKAHEAD).then(|| self.waiting.pop_front());
         self.waiting.push_back((hash, key, value));

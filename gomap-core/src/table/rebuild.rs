@@ -1,5 +1,7 @@
 //! Work on the whole table at once: clearing and resizing.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use super::block::PIECE;
 use super::store::{Store, blank};
 use super::tophash::{self, Tophashes};
@@ -114,17 +116,35 @@ impl<K, V> Table<K, V> {
         }
     }
 
+    /// About how many pages the 2^B buckets take.
+    #[inline]
+    fn pages(&self) -> usize {
+        (self.mask + 1) * Bucket::<K, V>::LAYOUT.size() / 4096
+    }
+
+    /// Takes the page for the `nth` key of a bulk insert in one fault, where a search and then a
+    /// write would take two. It does so only until the array is due to be prefaulted.
+    #[inline]
+    pub(crate) fn claim_page(&mut self, hash: u64, nth: usize) {
+        if self.count.max(nth) < self.pages() && self.has_allocated() {
+            // SAFETY: a live bucket starts with an aligned word, and the table is borrowed mutably.
+            let word = unsafe { AtomicU64::from_ptr(self.head_for(hash).start().cast()) };
+            // It changes nothing, but faults as a write.
+            let _ = word.compare_exchange(0, 0, Relaxed, Relaxed);
+        }
+    }
+
     /// Asks for some more of the pages of an array that was made before its keys came, since a
     /// search reads each before it writes. Returns the count at which to call again.
     pub(super) fn prefault_step(&mut self) -> usize {
         let (layout, is_growing) = (Bucket::<K, V>::LAYOUT, self.is_growing());
+        let pages = self.pages();
         let Some(store) = self.store.as_deref_mut().filter(|_| !is_growing) else {
             return usize::MAX;
         };
         // The keys may never come. By this count they have touched most of the pages anyway.
-        let enough = store.current.len() * layout.size() / 4096;
-        if self.count < enough {
-            enough
+        if self.count < pages {
+            pages
         } else if store.current.prefault(PIECE, layout) {
             0
         } else {
