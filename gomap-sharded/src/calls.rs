@@ -223,8 +223,9 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
         // A map that has not spread is small. Taking all its keys at once means that a range never
         // has to find its place again among the new shards.
         let outcome = self.unless_spread(lock, |guard| {
-            tables.replace(0..0).is_none()
-                && cursor.fill_at_once(guard.table(), self.sweeps(), item)
+            let found = tables.is_none() && cursor.fill_at_once(guard.table(), self.sweeps(), item);
+            *tables = Some(0..0);
+            found
         });
         outcome.unwrap_or_else(|spread| {
             let left = tables.get_or_insert_with(|| from_random_start(spread.count()));

@@ -27,6 +27,35 @@ pub(super) struct Classes {
     met_nan: bool,
 }
 
+/// Throws a refill's copies away if a `Clone`, `Hash` or `Eq` panics, so that it can be made again.
+struct Attempt<'a, K, T, C> {
+    cursor: &'a mut Cursor<K, T, C>,
+    had_met_opener: bool,
+    succeeded: bool,
+}
+
+impl<'a, K, T, C> Attempt<'a, K, T, C> {
+    #[inline(always)]
+    fn on(cursor: &'a mut Cursor<K, T, C>) -> Self {
+        Self {
+            had_met_opener: cursor.opener_again.is_some(),
+            cursor,
+            succeeded: false,
+        }
+    }
+}
+
+impl<K, T, C> Drop for Attempt<'_, K, T, C> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if !self.succeeded {
+            self.cursor.keys.clear();
+            self.cursor.nans.clear();
+            self.cursor.opener_again.take_if(|_| !self.had_met_opener);
+        }
+    }
+}
+
 impl<K: Hash + Eq + Clone, T, C: Clone> Cursor<K, T, C> {
     /// The most keys that a refill aims for. A range that stops wastes the rest, and keys that own
     /// memory are quickest to copy with few of them out at once.
@@ -68,6 +97,27 @@ impl<K: Hash + Eq + Clone, T, C: Clone> Cursor<K, T, C> {
 
     /// Like [`refill`](Self::refill), for any kind of cell.
     pub fn refill_through<'a, A, B>(
+        &mut self,
+        table: &'a Table<A, B>,
+        hasher: &impl BuildHasher,
+        sweeps: u32,
+        reader: Reader<
+            impl Fn(&'a A) -> &'a K,
+            impl Fn(&A, &B) -> Option<T>,
+            impl Fn(&A, &B) -> Option<C>,
+        >,
+    ) -> bool
+    where
+        K: 'a,
+    {
+        let mut attempt = Attempt::on(self);
+        let found = attempt.cursor.copy_classes(table, hasher, sweeps, reader);
+        attempt.succeeded = true;
+        found
+    }
+
+    #[inline(always)]
+    fn copy_classes<'a, A, B>(
         &mut self,
         table: &'a Table<A, B>,
         hasher: &impl BuildHasher,
@@ -154,16 +204,19 @@ impl<K: Hash + Eq + Clone, T, C: Clone> Cursor<K, T, C> {
         sweeps: u32,
         item: impl Fn(&V) -> T,
     ) -> bool {
-        self.classes = Some(Classes::default());
         self.sweeps = sweeps;
         self.keys.reserve(table.len());
+        let mut attempt = Attempt::on(self);
         for (key, value) in table.iter() {
             match is_nan(key) {
-                true => self.nans.push((key.clone(), item(value))),
-                false => self.keys.push((key.clone(), None)),
+                true => attempt.cursor.nans.push((key.clone(), item(value))),
+                false => attempt.cursor.keys.push((key.clone(), None)),
             }
         }
-        self.skip_opener(0);
+        attempt.cursor.skip_opener(0);
+        attempt.succeeded = true;
+        drop(attempt);
+        self.classes = Some(Classes::default());
         // The walk's start is random, but its end is not, and keys are taken from the back.
         self.keys.reverse();
         !(self.keys.is_empty() && self.nans.is_empty())

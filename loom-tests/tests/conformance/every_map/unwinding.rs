@@ -45,6 +45,25 @@ fn a_key_or_value_that_panics_loses_no_other_entry() {
     }
 }
 
+/// Only the entry whose copy panicked may be passed over.
+#[test]
+fn a_range_can_go_on_after_a_panic() {
+    let census = Census::default();
+    for map in maps(40, |id| census.pair(id)) {
+        for spared in 0..40 {
+            let (mut keys, mut seen) = (map.keys(), Vec::new());
+            panics_at(Event::Clone, spared, || {
+                keys.by_ref().for_each(|key| seen.push(key.id))
+            });
+            let seen = sorted(seen.into_iter().chain(keys.map(|key| key.id)));
+            assert!(
+                seen.len() >= 39 && seen.is_sorted_by(|a, b| a < b),
+                "{seen:?}"
+            );
+        }
+    }
+}
+
 #[test]
 fn a_hash_that_lies_drops_each_entry_once() {
     let _watchdog = Watchdog::start();
