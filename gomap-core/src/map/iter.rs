@@ -38,13 +38,13 @@ impl<K, V, S> Map<K, V, S> {
     }
 
     /// The keys, by value.
-    #[inline]
+    #[inline(always)]
     pub fn into_keys(self) -> IntoKeys<K, V> {
         IntoKeys(self.into_iter())
     }
 
     /// The values, by value.
-    #[inline]
+    #[inline(always)]
     pub fn into_values(self) -> IntoValues<K, V> {
         IntoValues(self.into_iter())
     }
@@ -66,7 +66,7 @@ impl<K, V, S> IntoIterator for Map<K, V, S> {
     type Item = (K, V);
     type IntoIter = IntoIter<K, V>;
 
-    #[inline]
+    #[inline(always)]
     fn into_iter(self) -> IntoIter<K, V> {
         self.table.into_iter()
     }

@@ -131,7 +131,7 @@ impl<K, V> Table<K, V> {
         self.into_walk(Self::walk)
     }
 
-    #[inline]
+    #[inline(always)]
     fn into_walk(mut self, start: impl FnOnce(&Self) -> Walk<K, V>) -> IntoIter<K, V> {
         let walk = start(&self);
         self.count = 0;
@@ -143,7 +143,7 @@ impl<K, V> IntoIterator for Table<K, V> {
     type Item = (K, V);
     type IntoIter = IntoIter<K, V>;
 
-    #[inline]
+    #[inline(always)]
     fn into_iter(self) -> IntoIter<K, V> {
         self.into_walk(Self::random_walk)
     }

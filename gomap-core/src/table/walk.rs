@@ -44,7 +44,7 @@ impl<K, V> Table<K, V> {
     }
 
     /// A walk from a random bucket and cell, as Go's `range` makes.
-    #[inline]
+    #[inline(always)]
     pub(super) fn random_walk(&self) -> Walk<K, V> {
         self.walk_from(crate::sync::random)
     }
