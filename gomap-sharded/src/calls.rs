@@ -180,8 +180,10 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
         let lock = Posted::read;
         self.unless_spread(lock, |guard| read(guard.table()))
             .unwrap_or_else(|spread| {
-                from_random_start(spread.count())
-                    .try_for_each(|index| read(lock(spread.at(index)).table()))
+                let shards = from_random_start(spread.count()).map(|index| spread.at(index));
+                // A small map that has spread is mostly empty shards, which need no lock.
+                (shards.filter(|shard| shard.len() > 0))
+                    .try_for_each(|shard| read(lock(shard).table()))
             })
     }
 
@@ -230,8 +232,10 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
         outcome.unwrap_or_else(|spread| {
             let left = tables.get_or_insert_with(|| from_random_start(spread.count()));
             while left.start < left.end {
-                let guard = lock(spread.at(left.start));
-                if cursor.refill(guard.table(), &self.hasher, self.sweeps(), item) {
+                let shard = spread.at(left.start);
+                if shard.len() > 0
+                    && cursor.refill(lock(shard).table(), &self.hasher, self.sweeps(), item)
+                {
                     return true;
                 }
                 left.start += 1;

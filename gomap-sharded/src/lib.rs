@@ -22,7 +22,7 @@
 //!
 //! - A closure runs under its shard's lock, so it should be brief and cannot `.await`. To use a
 //!   value for long, store an `Arc` and `get` a copy.
-//! - Go's layout takes more memory than dashmap's, and puts each value over 128 bytes in a box.
+//! - Go's layout takes more memory than dashmap's, and puts each value over 128 bytes behind a pointer.
 //! - Shards are picked by bits 40 to 55 of the hash, so a hasher that leaves them constant, such as
 //!   the identity, puts every key in one.
 //! - On Linux it uses `membarrier` if the kernel allows it when the first map is made. A seccomp

@@ -50,7 +50,7 @@ impl Program {
         match self {
             Self::Writes => 10_000,
             Self::Read | Self::Clone => 100_000,
-            Self::Iterate => 2_000,
+            Self::Iterate => 10_000,
             Self::Readers => 200,
         }
     }

@@ -125,7 +125,7 @@ impl<'a, K, V> Posted<'a, K, V> {
         Self { shard, signpost }
     }
 
-    #[cfg(feature = "rayon")]
+    #[inline]
     pub(crate) fn len(self) -> usize {
         self.shard.len()
     }
