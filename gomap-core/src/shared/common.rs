@@ -159,8 +159,8 @@ macro_rules! common_map_items {
                 Self: ConcurrentMap<K, V>,
             {
                 #[inline]
-#[track_caller]
-fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
+                #[track_caller]
+                fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
                     $crate::shared::extend(self, entries);
                 }
             }
@@ -232,7 +232,7 @@ fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
                 Self: ConcurrentMap<K, V>,
             {
                 #[track_caller]
-fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
+                fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
                     let mut output = f.debug_map();
                     self.for_each(|key, value| {
                         output.entry(key, value);
@@ -246,8 +246,8 @@ fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
                 $map<K, V, S>: ConcurrentMap<K, V>,
             {
                 #[inline]
-#[track_caller]
-fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
+                #[track_caller]
+                fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
                     $crate::shared::extend(*self, entries);
                 }
             }
@@ -290,7 +290,7 @@ macro_rules! locked_map_items {
         {
             #[inline]
             #[track_caller]
-fn eq(&self, other: &Self) -> bool {
+            fn eq(&self, other: &Self) -> bool {
                 $crate::shared::same_entries(self, other)
             }
         }

@@ -26,7 +26,7 @@ thread_local! {
             bit: Cell::new(0),
             fenced: Cell::new(0),
             nested: Cell::new(0),
-debt: Cell::new(0),
+            debt: Cell::new(0),
         }
     };
 }
