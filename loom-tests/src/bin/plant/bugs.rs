@@ -253,8 +253,8 @@ pub const BUGS: &[Bug] = &[
     Bug {
         name: "summary: a lookup in an empty map passes a writer",
         file: "gomap-core/src/shared/summary.rs",
-        right: " || !is_free()",
-        wrong: "",
+        right: "if !is_free()",
+        wrong: "if false",
         model: "checked::an_empty_map_keeps_readers_behind_a_writer",
     },
     Bug {
