@@ -7,8 +7,16 @@ use rayon::iter::plumbing::UnindexedConsumer;
 use rayon::prelude::*;
 
 use crate::lock::{is_inside, is_nested};
+use crate::shard::Posted;
 use crate::spread::Spread;
 use crate::{ConcurrentMap, ShardedMap};
+
+/// Whether a job waits for its shard's lock.
+#[derive(Clone, Copy)]
+enum Wait {
+    Never,
+    IfNeeded,
+}
 
 impl<K: Hash + Eq + Send + Sync, V: Send + Sync, S: BuildHasher + Clone + Sync>
     ShardedMap<K, V, S>
@@ -21,32 +29,41 @@ impl<K: Hash + Eq + Send + Sync, V: Send + Sync, S: BuildHasher + Clone + Sync>
         self.spread.get().filter(|_| !is_nested())
     }
 
-    fn visit_shard(&self, spread: &Spread<K, V>, index: usize, mut visit: impl FnMut(&K, &V)) {
+    /// Visits the entries of `shard`, unless that takes waiting and it may not.
+    fn visit_shard(
+        &self,
+        shard: Posted<'_, K, V>,
+        wait: Wait,
+        mut visit: impl FnMut(&K, &V),
+    ) -> Option<()> {
         let _inside = self.enter_to_read();
-        let guard = spread.at(index).read();
-        guard
-            .table()
-            .iter()
-            .for_each(|(key, value)| visit(key, value));
+        let guard = match wait {
+            Wait::Never => shard.try_read()?,
+            Wait::IfNeeded => shard.read(),
+        };
+        (guard.table().iter()).for_each(|(key, value)| visit(key, value));
+        Some(())
     }
 
-    /// Runs `job` on rayon's threads for each shard that it can lock at once, and `late` on this
-    /// thread for the rest.
+    /// Runs `job` on rayon's threads for each shard that it can lock at once, and then on this
+    /// thread for those where it gave `None`.
     ///
     /// A worker must not wait for a lock, nor take a second: if the user's closure uses rayon too,
     /// the worker may be in the middle of a job that a lock's holder is waiting for.
     fn share_out(
         &self,
         spread: &Spread<K, V>,
-        job: impl Fn(usize) -> Option<()> + Sync,
-        late: impl Fn(usize),
+        job: impl Fn(Posted<'_, K, V>, Wait) -> Option<()> + Sync,
     ) {
-        let put_off = |index: &usize| is_inside(self) || job(*index).is_none();
+        let put_off =
+            |index: &usize| is_inside(self) || job(spread.at(*index), Wait::Never).is_none();
         let left: Vec<usize> = (0..spread.count())
             .into_par_iter()
             .filter(put_off)
             .collect();
-        left.into_iter().for_each(late);
+        for index in left {
+            job(spread.at(index), Wait::IfNeeded);
+        }
     }
 
     /// [`for_each`](ConcurrentMap::for_each) on rayon's threads, without copying.
@@ -55,13 +72,7 @@ impl<K: Hash + Eq + Send + Sync, V: Send + Sync, S: BuildHasher + Clone + Sync>
         let Some(spread) = self.shards_to_hand_out() else {
             return self.for_each(visit);
         };
-        let job = |index| {
-            let _inside = self.enter_to_read();
-            let guard = spread.at(index).try_read()?;
-            (guard.table().iter()).for_each(|(key, value)| visit(key, value));
-            Some(())
-        };
-        self.share_out(spread, job, |index| self.visit_shard(spread, index, &visit));
+        self.share_out(spread, |shard, wait| self.visit_shard(shard, wait, &visit));
     }
 
     /// [`retain_mut`](ConcurrentMap::retain_mut) on rayon's threads.
@@ -72,18 +83,15 @@ impl<K: Hash + Eq + Send + Sync, V: Send + Sync, S: BuildHasher + Clone + Sync>
         let Some(spread) = self.spread.get() else {
             return self.retain_mut(keep);
         };
-        let job = |index| {
+        self.share_out(spread, |shard, wait| {
             let mut removed = shared::Removed::default();
             let _inside = self.enter_to_write();
-            let guard = spread.at(index).try_write(&self.quiet)?;
+            let guard = match wait {
+                Wait::Never => shard.try_write(&self.quiet)?,
+                Wait::IfNeeded => shard.write(&self.quiet),
+            };
             self.sweep(guard, |table| removed_by(table, &keep, &mut removed));
             Some(())
-        };
-        self.share_out(spread, job, |index| {
-            let mut removed = shared::Removed::default();
-            self.sweep_shard(spread, index, |table| {
-                removed_by(table, &keep, &mut removed)
-            });
         });
     }
 }
@@ -123,7 +131,7 @@ where
         };
         let copy_shard = |index| {
             let mut entries = Vec::with_capacity(spread.at(index).len());
-            map.visit_shard(spread, index, |key, value| {
+            map.visit_shard(spread.at(index), Wait::IfNeeded, |key, value| {
                 entries.push((key.clone(), value.clone()))
             });
             entries
