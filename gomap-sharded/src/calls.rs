@@ -76,7 +76,7 @@ impl<K, V, S> ShardedMap<K, V, S> {
 
     /// Writes one of the shards whole, and drops what `write` returns after unlocking.
     #[track_caller]
-    pub(crate) fn sweep_shard<G>(
+    fn sweep_shard<G>(
         &self,
         spread: &Spread<K, V>,
         index: usize,
@@ -166,7 +166,7 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> Locked for ShardedMap<K, V, S> {
 
     fn read_all<R>(&self, _: Purpose, read: impl FnOnce(&[&Table<K, V>], &S) -> R) -> R {
         let _inside = self.enter_to_read();
-        let guards = self.read_several(|count| (0..count).collect());
+        let guards = self.read_every_shard();
         let tables: Several<_> = guards.iter().map(ReadGuard::table).collect();
         read(&tables, &self.hasher)
     }

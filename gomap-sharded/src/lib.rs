@@ -34,6 +34,7 @@
 
 mod batch;
 mod calls;
+mod footprint;
 mod key;
 mod lock;
 

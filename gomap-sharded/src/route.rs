@@ -69,42 +69,27 @@ impl<K, V, S> ShardedMap<K, V, S> {
         self.spread.get().is_none() && first.len() < SPREAD_LEN
     }
 
-    /// Locks the shards that `choose` lists, in rising order, or else the only one.
-    fn lock_several<'a, G>(
+    /// Locks all the shards that the map has, in rising order.
+    fn lock_every_shard<'a, G>(
         &'a self,
-        choose: impl FnOnce(usize) -> Several<usize>,
         lock: impl Fn(&[Posted<'a, K, V>]) -> Several<G>,
     ) -> Several<G> {
-        loop {
-            if let Some(spread) = self.spread.get() {
-                let shards: Several<_> = choose(spread.count())
-                    .into_iter()
-                    .map(|index| spread.at(index))
-                    .collect();
-                return lock(&shards);
-            }
-            let guards = lock(&[self.first()]);
-            if self.spread.get().is_none() {
-                return guards;
-            }
-        }
+        self.unless_spread(|only| lock(&[only]), |guards| guards)
+            .unwrap_or_else(|spread| {
+                lock(&Several::from_iter(
+                    (0..spread.count()).map(|index| spread.at(index)),
+                ))
+            })
     }
 
-    /// Read-locks together the shards that `choose` lists, given their number. A map that has not
-    /// spread has one guard, and `choose` is not called.
-    pub(crate) fn read_several(
-        &self,
-        choose: impl FnOnce(usize) -> Several<usize>,
-    ) -> Several<ReadGuard<'_, K, V>> {
-        self.lock_several(choose, Posted::read_all)
+    /// Read-locks the whole map, with a guard for each shard.
+    pub(crate) fn read_every_shard(&self) -> Several<ReadGuard<'_, K, V>> {
+        self.lock_every_shard(Posted::read_all)
     }
 
-    /// Like [`read_several`](Self::read_several), for writing.
-    pub(crate) fn write_several(
-        &self,
-        choose: impl FnOnce(usize) -> Several<usize>,
-    ) -> Several<WriteGuard<'_, K, V>> {
-        self.lock_several(choose, |shards| Posted::write_all(shards, &self.quiet))
+    /// Like [`read_every_shard`](Self::read_every_shard), for writing.
+    pub(crate) fn write_every_shard(&self) -> Several<WriteGuard<'_, K, V>> {
+        self.lock_every_shard(|shards| Posted::write_all(shards, &self.quiet))
     }
 
     /// Runs `whole` on the only shard, locked by `lock`. If the map has spread, returns the shards.

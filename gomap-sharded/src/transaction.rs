@@ -6,68 +6,22 @@ use gomap_core::shared::{self, Intent, Table, rehash};
 use gomap_core::{Entry, Equivalent, RandomState};
 
 use crate::ShardedMap;
+use crate::footprint::{FEW, Footprint};
 use crate::shard::{Posted, Several, WriteGuard};
-use crate::spread::index_among;
-
-/// The shards that some keys fall in.
-struct Footprint {
-    /// The number of shards, or 1 if the map has not spread.
-    count: usize,
-    /// Rising, and so in the order of the guards. Empty if the map has not spread.
-    shards: Several<usize>,
-}
-
-impl Footprint {
-    #[inline]
-    fn whole_map() -> Self {
-        Self {
-            count: 1,
-            shards: Several::new(),
-        }
-    }
-
-    #[inline]
-    fn narrow(&mut self, count: usize, hashes: &[u64]) -> Several<usize> {
-        self.count = count;
-        self.shards = hashes
-            .iter()
-            .map(|hash| index_among(count, *hash))
-            .collect();
-        self.shards.sort_unstable();
-        self.shards.dedup();
-        self.shards.clone()
-    }
-
-    #[inline]
-    fn guard_for(&self, hash: u64) -> usize {
-        self.shards
-            .partition_point(|shard| *shard < index_among(self.count, hash))
-    }
-}
-
-/// `collect`, without the reserving that costs more than a few pushes.
-#[inline(always)]
-fn several<T>(items: impl IntoIterator<Item = T>) -> Several<T> {
-    let mut all = Several::new();
-    items.into_iter().for_each(|item| all.push(item));
-    all
-}
 
 /// The only access to the keys named in a call of [`ShardedMap::transact`].
 ///
 /// # Panics
 /// Every method panics if it is given a key that was not named, whichever shard that is in.
 pub struct Transaction<'a, K, V, S = RandomState> {
-    guards: Several<WriteGuard<'a, K, V>>,
-    footprint: Footprint,
-    /// The hashes of the named keys, sorted.
-    named: Several<u64>,
+    /// Its keys are sorted by hash, unless they are few.
+    footprint: Footprint<WriteGuard<'a, K, V>>,
     hasher: &'a S,
 }
 
 impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     /// The hash of `key`, with its lock and its bucket on the way to the cache.
-    #[inline]
+    #[inline(always)]
     fn hash_and_approach<Q: Hash + ?Sized>(&self, key: &Q, intent: Intent) -> u64 {
         let hash = self.hasher.hash_one(key);
         if let Some(spread) = self.spread.get() {
@@ -104,30 +58,33 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     where
         Q: Hash + Equivalent<K> + ?Sized + 'q,
     {
-        let hash = |key| self.hash_and_approach(key, Intent::Write);
-        let mut named = several(keys.into_iter().map(hash));
-        named.sort_unstable();
-        let _inside = self.enter_to_write();
+        // Declared first, so that the call ends only after the guards have gone.
+        let _inside;
         let mut transaction = Transaction {
-            guards: Several::new(),
-            footprint: Footprint::whole_map(),
-            named,
+            footprint: Footprint::new(),
             hasher: &self.hasher,
         };
-        let Transaction {
-            guards,
-            footprint,
-            named,
-            ..
-        } = &mut transaction;
+        let footprint = &mut transaction.footprint;
+        for key in keys {
+            footprint.name(self.hash_and_approach(key, Intent::Write));
+        }
+        if footprint.keys.len() > FEW {
+            footprint.keys.sort_unstable_by_key(|key| key.hash);
+        }
+        _inside = self.enter_to_write();
         // This way a map that only transactions write spreads out too.
         match self.write_whole() {
-            Some(only) => guards.push(only),
-            None => *guards = self.write_several(|count| footprint.narrow(count, named)),
+            Some(only) => footprint.guards.push(only),
+            None => footprint.lock(
+                self.spread
+                    .get()
+                    .expect("a map that is not whole has spread"),
+                Posted::try_write_unmarked,
+                |shards| Posted::write_all(shards, &self.quiet),
+            ),
         }
-        for guard in guards {
+        for guard in &mut footprint.guards {
             guard.end_streak();
-            guard.may_move();
             self.grow(guard, true);
         }
         change(&mut transaction)
@@ -143,24 +100,24 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     where
         Q: Hash + Equivalent<K> + ?Sized + 'q,
     {
-        let keys = several(keys);
-        let hashes = several(
-            keys.iter()
-                .map(|key| self.hash_and_approach(key, Intent::Read)),
-        );
-        let _inside = self.enter_to_read();
-        let mut footprint = Footprint::whole_map();
-
-        let guards = self
-            .unless_spread(Posted::read, |only| several([only]))
-            .unwrap_or_else(|_| self.read_several(|count| footprint.narrow(count, &hashes)));
-        let find = |(&key, &hash): (&&Q, &u64)| {
-            let table = guards[footprint.guard_for(hash)].table();
-            table
-                .find(hash, |stored| key.equivalent(stored))
-                .map(|(_, value)| value)
-        };
-        look(&several(keys.iter().zip(&hashes).map(find)))
+        // Declared first, so that the call ends only after the guards have gone.
+        let _inside;
+        let (mut footprint, mut wanted) = (Footprint::new(), Several::new());
+        for key in keys {
+            footprint.name(self.hash_and_approach(key, Intent::Read));
+            wanted.push(key);
+        }
+        _inside = self.enter_to_read();
+        if let Err(spread) = self.unless_spread(Posted::read, |only| footprint.guards.push(only)) {
+            footprint.lock(spread, Posted::try_read, Posted::read_all);
+        }
+        let (guards, mut values) = (footprint.guards.as_slice(), Several::new());
+        for (key, named) in wanted.iter().zip(&footprint.keys) {
+            let found =
+                (guards[named.guard].table()).find(named.hash, |stored| (*key).equivalent(stored));
+            values.push(found.map(|(_, value)| value));
+        }
+        look(&values)
     }
 
     /// Copies of the values that several keys have at one moment.
@@ -182,18 +139,26 @@ impl<K: Hash + Eq, V, S: BuildHasher> Transaction<'_, K, V, S> {
     #[track_caller]
     fn locate<Q: Hash + ?Sized>(&self, key: &Q) -> (u64, usize) {
         let hash = self.hasher.hash_one(key);
-        assert!(
-            self.named.binary_search(&hash).is_ok(),
-            "this key was not among those passed to `transact`"
-        );
-        (hash, self.footprint.guard_for(hash))
+        let keys = self.footprint.keys.as_slice();
+        let at = if keys.len() <= FEW {
+            keys.iter().position(|key| key.hash == hash)
+        } else {
+            keys.binary_search_by_key(&hash, |key| key.hash).ok()
+        };
+        let Some(at) = at else {
+            panic!("this key was not among those passed to `transact`")
+        };
+        (hash, keys[at].guard)
     }
 
+    /// The table for a write that may add or remove `key`.
     #[inline]
     #[track_caller]
     fn table_for<Q: Hash + ?Sized>(&mut self, key: &Q) -> (&mut Table<K, V>, &S, u64) {
         let (hash, guard) = self.locate(key);
-        (self.guards[guard].table_mut(), self.hasher, hash)
+        let guard = &mut self.footprint.guards[guard];
+        guard.may_move();
+        (guard.table_mut(), self.hasher, hash)
     }
 
     /// The value for `key`.
@@ -201,7 +166,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Transaction<'_, K, V, S> {
     #[track_caller]
     pub fn get<Q: Hash + Equivalent<K> + ?Sized>(&self, key: &Q) -> Option<&V> {
         let (hash, guard) = self.locate(key);
-        self.guards[guard]
+        self.footprint.guards[guard]
             .table()
             .find(hash, |stored| key.equivalent(stored))
             .map(|(_, value)| value)
@@ -211,8 +176,9 @@ impl<K: Hash + Eq, V, S: BuildHasher> Transaction<'_, K, V, S> {
     #[inline]
     #[track_caller]
     pub fn get_mut<Q: Hash + Equivalent<K> + ?Sized>(&mut self, key: &Q) -> Option<&mut V> {
-        let (table, _, hash) = self.table_for(key);
-        table
+        let (hash, guard) = self.locate(key);
+        self.footprint.guards[guard]
+            .table_mut()
             .find_mut(hash, |stored| key.equivalent(stored))
             .map(|(_, value)| value)
     }

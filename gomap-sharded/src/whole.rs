@@ -105,7 +105,7 @@ impl<K: Hash + Eq, V, S: BuildHasher + Clone> ShardedMap<K, V, S> {
     #[track_caller]
     fn swap_tables(&self, tables: &mut [Table<K, V>]) -> bool {
         let _inside = self.enter_to_write();
-        let mut guards = self.write_several(|count| (0..count).collect());
+        let mut guards = self.write_every_shard();
         if guards.len() != tables.len() {
             return false;
         }

@@ -223,7 +223,7 @@ impl Lock {
     }
 
     /// Locks for reading, if that takes no waiting.
-    #[cfg(feature = "rayon")]
+    #[inline(always)]
     pub(crate) fn try_read(&self) -> Option<Shown> {
         let shown = self.show_reader();
         if self.writer.load(SeqCst) == FREE {

@@ -54,7 +54,7 @@ impl<'a, K, V> Posted<'a, K, V> {
         }
     }
 
-    #[cfg(feature = "rayon")]
+    #[inline(always)]
     pub(crate) fn try_read(self) -> Option<ReadGuard<'a, K, V>> {
         let shown = self.shard.lock.try_read()?;
         Some(ReadGuard {

@@ -32,6 +32,13 @@ impl<'a, K, V> Posted<'a, K, V> {
         (!guard.table().wants_brisk_step(adds)).then_some(guard)
     }
 
+    /// Locks it, if it has no marks and that takes no waiting.
+    #[inline(always)]
+    pub(crate) fn try_write_unmarked(self) -> Option<WriteGuard<'a, K, V>> {
+        let locked = (self.shard.lock).try_write_plainly(&self.signpost.marks, || ());
+        locked.then(|| WriteGuard(Claim(self)))
+    }
+
     /// Also tells whether it met another thread.
     #[inline(always)]
     pub(crate) fn claim(self) -> (Claim<'a, K, V>, bool) {

@@ -92,6 +92,9 @@ fn a_key_that_was_not_named_is_refused_whichever_shard_it_is_in() {
         for key in 1..KEYS {
             let refused = outcome(|| map.transact(&[0], |held| held.remove(&key)));
             assert!(refused.unwrap_err().contains("not among those passed"));
+            let others = Vec::from_iter((0..KEYS).filter(|other| *other != key));
+            let refused = outcome(|| map.transact(&others, |held| held.remove(&key)));
+            assert!(refused.unwrap_err().contains("not among those passed"));
         }
         assert_eq!(map.keys().count() as u64, KEYS);
     }
@@ -188,26 +191,28 @@ fn replacing_loses_nothing_if_the_map_spreads_meanwhile() {
 
 #[test]
 fn calls_on_several_keys_neither_starve_nor_are_starved() {
-    for map in maps(KEYS, twice) {
-        let keys = Vec::from_iter(0..KEYS);
-        let reader = |key| _ = map.view(&key, |_| linger());
-        let writer = |key| _ = map.update(&key, |_| linger());
-        let transact = || map.transact(&keys, |_| ());
-        let replace_all = || map.replace_all((0..KEYS).map(twice));
-        gets_its_turn("transact among readers", reader, transact);
-        gets_its_turn("transact among writers", writer, transact);
-        gets_its_turn("replace_all among readers", reader, replace_all);
-        gets_its_turn("snapshot among writers", writer, || _ = map.snapshot());
+    // A few keys' locks are tried first, and many are only waited for.
+    for keys in [vec![5, 3], Vec::from_iter(0..KEYS)] {
+        for map in maps(KEYS, twice) {
+            let reader = |key| _ = map.view(&key, |_| linger());
+            let writer = |key| _ = map.update(&key, |_| linger());
+            let transact = || map.transact(&keys, |_| ());
+            let replace_all = || map.replace_all((0..KEYS).map(twice));
+            gets_its_turn("transact among readers", reader, transact);
+            gets_its_turn("transact among writers", writer, transact);
+            gets_its_turn("replace_all among readers", reader, replace_all);
+            gets_its_turn("snapshot among writers", writer, || _ = map.snapshot());
 
-        let wide_reader = |_| map.view_together(&keys, |_| linger());
-        let wide_writer = |_| map.transact(&keys, |_| linger());
-        gets_its_turn("insert among wide readers", wide_reader, || {
-            _ = map.insert(3, 3)
-        });
-        gets_its_turn("transact among wide readers", wide_reader, transact);
-        gets_its_turn("get among transactions", wide_writer, || _ = map.get(&3));
-        gets_its_turn("snapshot among transactions", wide_writer, || {
-            _ = map.snapshot()
-        });
+            let wide_reader = |_| map.view_together(&keys, |_| linger());
+            let wide_writer = |_| map.transact(&keys, |_| linger());
+            gets_its_turn("insert among wide readers", wide_reader, || {
+                _ = map.insert(3, 3)
+            });
+            gets_its_turn("transact among wide readers", wide_reader, transact);
+            gets_its_turn("get among transactions", wide_writer, || _ = map.get(&3));
+            gets_its_turn("snapshot among transactions", wide_writer, || {
+                _ = map.snapshot()
+            });
+        }
     }
 }

@@ -5,10 +5,10 @@ use loom_tests::sorted;
 
 use crate::explore::{Sharded, bump, explore, race, spread};
 
-/// Adds 1 to both keys at once.
-fn bump_both(map: &Sharded, keys: [u64; 2]) {
-    map.transact(&keys, |both| {
-        keys.iter().for_each(|key| *both.get_mut(key).unwrap() += 1);
+/// Adds 1 to all the keys at once.
+fn bump_all<const N: usize>(map: &Sharded, keys: [u64; N]) {
+    map.transact(&keys, |all| {
+        keys.iter().for_each(|key| *all.get_mut(key).unwrap() += 1);
     });
 }
 
@@ -49,8 +49,8 @@ fn transactions_in_opposite_orders() {
         let map = spread([0, 1]);
         race(
             &map,
-            |map| bump_both(map, [0, 1]),
-            |map| bump_both(map, [1, 0]),
+            |map| bump_all(map, [0, 1]),
+            |map| bump_all(map, [1, 0]),
         );
         sorted(map.snapshot())
     })
@@ -61,7 +61,7 @@ fn transactions_in_opposite_orders() {
 fn a_transaction_and_a_write() {
     explore(3, || {
         let map = spread([0, 1]);
-        let (_, sum) = race(&map, |map| bump_both(map, [0, 1]), |map| bump(map, 1));
+        let (_, sum) = race(&map, |map| bump_all(map, [0, 1]), |map| bump(map, 1));
         (sum, map.get(&1))
     })
     .are([(1, Some(2)), (2, Some(2))]);
@@ -71,9 +71,32 @@ fn a_transaction_and_a_write() {
 fn a_transaction_is_seen_whole() {
     explore(3, || {
         let look = |map: &Sharded| map.get_together(&[0, 1]);
-        race(&spread([0, 1]), look, |map| bump_both(map, [0, 1])).0
+        race(&spread([0, 1]), look, |map| bump_all(map, [0, 1])).0
     })
     .are([vec![Some(0); 2], vec![Some(1); 2]]);
+}
+
+/// Each side tries the shards in its own order, and comes back to the first.
+#[test]
+fn keys_that_share_a_shard_are_seen_whole() {
+    explore(2, || {
+        let look = |map: &Sharded| map.get_together(&[1, 0, 3]);
+        let change = |map: &Sharded| bump_all(map, [0, 1, 2]);
+        race(&spread([0, 1, 2, 3]), look, change).0
+    })
+    .are([vec![Some(0); 3], vec![Some(1), Some(1), Some(0)]]);
+}
+
+/// The transaction gets its first shard, and has to let it go as the second has a mark.
+#[test]
+fn a_transaction_and_a_marked_reader() {
+    explore(2, || {
+        let map = spread([0, 1]);
+        (0..2).for_each(|_| assert_eq!(map.get(&1), Some(0)));
+        let reads = |map: &Sharded| (map.get(&1).unwrap(), map.get(&0).unwrap());
+        race(&map, reads, |map| bump_all(map, [0, 1])).0
+    })
+    .are([(0, 0), (0, 1), (1, 1)]);
 }
 
 /// The reader takes the shards in the order opposite to the writer's.
@@ -81,7 +104,7 @@ fn a_transaction_is_seen_whole() {
 fn a_nested_read_passes_a_waiting_transaction() {
     explore(3, || {
         let nested = |map: &Sharded| map.view(&1, |outer| (*outer, map.get(&0)));
-        race(&spread([0, 1]), nested, |map| bump_both(map, [0, 1])).0
+        race(&spread([0, 1]), nested, |map| bump_all(map, [0, 1])).0
     })
     .are([Some((0, Some(0))), Some((1, Some(1)))]);
 }

@@ -146,6 +146,27 @@ pub const BUGS: &[Bug] = &[
         model: "shard_spread::len",
     },
     Bug {
+        name: "several keys: a call waits while it holds what it tried",
+        file: "gomap-sharded/src/footprint.rs",
+        right: "self.guards.clear();",
+        wrong: "",
+        model: "shard_several::transactions_in_opposite_orders",
+    },
+    Bug {
+        name: "several keys: a reader's try overlooks the writer",
+        file: "gomap-sharded/src/lock/mod.rs",
+        right: "self.unlock_read(shown);\n        None",
+        wrong: "Some(shown)",
+        model: "shard_several::keys_that_share_a_shard_are_seen_whole",
+    },
+    Bug {
+        name: "several keys: a writer's try overlooks the marks",
+        file: "gomap-sharded/src/shard/write.rs",
+        right: "try_write_plainly(&self.signpost.marks, || ())",
+        wrong: "try_write_plainly(&Default::default(), || ())",
+        model: "shard_several::a_transaction_and_a_marked_reader",
+    },
+    Bug {
         name: "replacing: no fence after the count turns odd",
         file: "gomap-sharded/src/whole.rs",
         right: "fence(Release);",
