@@ -111,67 +111,49 @@ impl<K: Hash + Eq + Clone, T, C: Clone> Cursor<K, T, C> {
         K: 'a,
     {
         let mut attempt = Attempt::on(self);
-        let found = attempt.cursor.copy_classes(table, hasher, sweeps, reader);
-        attempt.succeeded = true;
-        found
-    }
-
-    #[inline(always)]
-    fn copy_classes<'a, A, B>(
-        &mut self,
-        table: &'a Table<A, B>,
-        hasher: &impl BuildHasher,
-        sweeps: u32,
-        reader: Reader<
-            impl Fn(&'a A) -> &'a K,
-            impl Fn(&A, &B) -> Option<T>,
-            impl Fn(&A, &B) -> Option<C>,
-        >,
-    ) -> bool
-    where
-        K: 'a,
-    {
+        let cursor = &mut *attempt.cursor;
         let has_nan = || table.iter_in_place().any(|(a, _)| is_nan((reader.key)(a)));
         let mut classes =
-            (self.classes).unwrap_or_else(|| self.first_classes(table, hasher, has_nan));
+            (cursor.classes).unwrap_or_else(|| cursor.first_classes(table, hasher, has_nan));
         if table.is_empty() {
             classes.left = 0;
         }
-        self.sweeps = sweeps;
-        self.make_room(table.len());
+        cursor.sweeps = sweeps;
+        cursor.make_room(table.len());
         let mask = (1 << classes.bits) - 1;
         // In a table that has shrunk, or has one bucket, a chain holds several classes.
         let merged = table.class_bits() < classes.bits;
         // The keys come in the order of their buckets, as in Go, where that costs little.
         let mut in_order = size_of::<C>() <= 32;
-        while self.keys.len() < self.wanted && self.nans.is_empty() && classes.left > 0 {
-            let (class, earlier) = (classes.next & mask, self.keys.len());
+        while cursor.keys.len() < cursor.wanted && cursor.nans.is_empty() && classes.left > 0 {
+            let (class, earlier) = (classes.next & mask, cursor.keys.len());
             let copy = |a, b| ((reader.key)(a).clone(), (reader.shortcut)(a, b));
-            let is_wide = self.wanted > 2 * CELLS && classes.left >= SPAN && !classes.met_nan;
-            let is_wide = is_wide && table.copy_span(class, classes.bits, &mut self.keys, copy);
+            let is_wide = cursor.wanted > 2 * CELLS && classes.left >= SPAN && !classes.met_nan;
+            let is_wide = is_wide && table.copy_span(class, classes.bits, &mut cursor.keys, copy);
             let met_nan = if is_wide {
                 in_order = false;
-                self.keys[earlier..].iter().any(|(key, _)| is_nan(key))
+                cursor.keys[earlier..].iter().any(|(key, _)| is_nan(key))
             } else {
                 table.visit_class(class, classes.bits, |a, b| {
                     let key = (reader.key)(a);
                     if is_nan(key) {
                         // NaNs go with the first class of their chain.
                         if class >> table.class_bits() == 0 {
-                            self.nans
+                            cursor
+                                .nans
                                 .extend((reader.item)(a, b).map(|item| (key.clone(), item)));
                         }
                     } else if !merged || hasher.hash_one(key) as usize & mask == class {
-                        self.keys.push(copy(a, b));
+                        cursor.keys.push(copy(a, b));
                     }
                 });
-                !self.nans.is_empty()
+                !cursor.nans.is_empty()
             };
             // A NaN's copy can go stale, so it is not kept until the range has reached its class.
             if met_nan && (is_wide || earlier > 0) {
                 classes.met_nan = true;
-                self.nans.clear();
-                self.keys.truncate(earlier);
+                cursor.nans.clear();
+                cursor.keys.truncate(earlier);
                 if earlier > 0 {
                     break;
                 }
@@ -179,22 +161,23 @@ impl<K: Hash + Eq + Clone, T, C: Clone> Cursor<K, T, C> {
             }
             let taken = if is_wide { SPAN } else { 1 };
             if (class..class + taken).contains(&classes.opener) {
-                self.skip_opener(earlier);
+                cursor.skip_opener(earlier);
             }
-            self.skip_whole();
+            cursor.skip_whole();
             classes.next = class + taken;
             classes.left -= taken;
         }
-        if self.classes.is_none() && self.wanted == 1 && self.keys.len() > 1 {
-            let first_cell = crate::sync::random() as usize % self.keys.len();
-            self.keys.rotate_left(first_cell);
+        if cursor.classes.is_none() && cursor.wanted == 1 && cursor.keys.len() > 1 {
+            let first_cell = crate::sync::random() as usize % cursor.keys.len();
+            cursor.keys.rotate_left(first_cell);
         }
         if in_order {
-            self.keys.reverse();
+            cursor.keys.reverse();
         }
-        self.classes = Some(classes);
-        self.wanted = (4 * self.wanted).max(CELLS).min(Self::MOST_KEYS);
-        !(self.keys.is_empty() && self.nans.is_empty())
+        cursor.classes = Some(classes);
+        cursor.wanted = (4 * cursor.wanted).max(CELLS).min(Self::MOST_KEYS);
+        attempt.succeeded = true;
+        !(cursor.keys.is_empty() && cursor.nans.is_empty())
     }
 
     /// Copies the whole table as a single class.

@@ -176,7 +176,10 @@ pub trait Locked: Sized {
         Self::Value: PartialEq,
     {
         self.read_all(Purpose::Lookup, |tables, hasher| {
-            other.all(|key, value| holds(tables[0], hasher.hash_one(key), (key, value)))
+            other.all(|key, value| {
+                let found = tables[0].find(hasher.hash_one(key), |stored| key == stored);
+                found.is_some_and(|(_, stored)| stored == value)
+            })
         })
     }
 
@@ -236,13 +239,6 @@ pub trait Locked: Sized {
             }
         });
     }
-}
-
-/// Whether `table` has this key, whose hash is given, with an equal value.
-#[inline]
-pub fn holds<K: Eq, V: PartialEq>(table: &Table<K, V>, hash: u64, (key, value): (&K, &V)) -> bool {
-    let found = table.find(hash, |stored| key == stored);
-    found.is_some_and(|(_, stored)| stored == value)
 }
 
 #[inline]

@@ -16,7 +16,7 @@ mod watch;
 
 pub use batch::{LOOKAHEAD, looking_ahead};
 pub use common::*;
-pub use locked::{Locked, Purpose, holds};
+pub use locked::{Locked, Purpose};
 pub use once::OnceBox;
 pub use range::{Iter, Keys, Progress};
 pub(crate) use removal::retain_with;
