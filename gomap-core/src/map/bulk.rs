@@ -55,8 +55,14 @@ impl<K: Hash + Eq, V> Loader<K, V> {
         }
     }
 
-    #[inline]
-    pub(super) fn finish<S: BuildHasher>(mut self, map: &mut Map<K, V, S>) {
+    #[inline(always)]
+    pub(super) fn finish<S: BuildHasher>(self, map: &mut Map<K, V, S>) {
+        if !self.waiting.is_empty() {
+            self.insert_waiting(map);
+        }
+    }
+
+    fn insert_waiting<S: BuildHasher>(mut self, map: &mut Map<K, V, S>) {
         while let Some((hash, key, value)) = self.waiting.pop_front() {
             map.table.insert(hash, key, value, rehash(&map.hasher));
         }

@@ -131,13 +131,17 @@ where
 {
     #[inline]
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut loader = super::bulk::Loader::new(0);
-        let mut map = crate::shared::deserialize(
+        crate::shared::deserialize(
             deserializer,
-            |hint| Self::with_capacity_and_hasher(hint, S::default()),
-            |map, key, value| loader.push(map, key, value),
-        )?;
-        loader.finish(&mut map);
-        Ok(map)
+            |hint| {
+                let map = Self::with_capacity_and_hasher(hint, S::default());
+                (map, super::bulk::Loader::new(0))
+            },
+            |(map, loader), key, value| loader.push(map, key, value),
+            |(mut map, loader)| {
+                loader.finish(&mut map);
+                map
+            },
+        )
     }
 }

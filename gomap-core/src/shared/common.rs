@@ -70,33 +70,33 @@ fn cautious<T>(claimed: Option<usize>) -> usize {
         .min((256 << 10) / size_of::<T>().max(8))
 }
 
-/// Reads a serialized map into the one that `make` returns for a size hint.
+/// Reads a serialized map into what `start` returns for a size hint, and has `finish` make a map of
+/// that.
 ///
 /// # Errors
 /// The deserializer's.
 #[cfg(feature = "serde")]
 #[inline]
-pub fn deserialize<
-    'de,
+pub fn deserialize<'de, D, B, M, K, V>(
+    deserializer: D,
+    start: impl FnOnce(usize) -> B,
+    insert: impl FnMut(&mut B, K, V),
+    finish: impl FnOnce(B) -> M,
+) -> Result<M, D::Error>
+where
     D: serde::Deserializer<'de>,
-    M,
     K: serde::Deserialize<'de>,
     V: serde::Deserialize<'de>,
->(
-    deserializer: D,
-    make: impl FnOnce(usize) -> M,
-    insert: impl FnMut(&mut M, K, V),
-) -> Result<M, D::Error> {
-    struct Entries<K, V, G, F>(G, F, std::marker::PhantomData<(K, V)>);
+{
+    struct Entries<K, V, S, I, F>(S, I, F, std::marker::PhantomData<(K, V)>);
 
-    impl<
-        'de,
-        M,
+    impl<'de, B, M, K, V, S, I, F> serde::de::Visitor<'de> for Entries<K, V, S, I, F>
+    where
         K: serde::Deserialize<'de>,
         V: serde::Deserialize<'de>,
-        G: FnOnce(usize) -> M,
-        F: FnMut(&mut M, K, V),
-    > serde::de::Visitor<'de> for Entries<K, V, G, F>
+        S: FnOnce(usize) -> B,
+        I: FnMut(&mut B, K, V),
+        F: FnOnce(B) -> M,
     {
         type Value = M;
 
@@ -105,16 +105,25 @@ pub fn deserialize<
         }
 
         #[inline]
-        fn visit_map<A: serde::de::MapAccess<'de>>(mut self, mut input: A) -> Result<M, A::Error> {
-            let mut map = self.0(cautious::<(K, V)>(input.size_hint()));
-            while let Some((key, value)) = input.next_entry()? {
-                self.1(&mut map, key, value);
+        fn visit_map<A: serde::de::MapAccess<'de>>(self, mut input: A) -> Result<M, A::Error> {
+            let Self(start, mut insert, finish, _) = self;
+            let hint = cautious::<(K, V)>(input.size_hint());
+            // The loop ties its map to a place in memory, and moving it from there is slow.
+            let Some(mut entry) = input.next_entry()? else {
+                return Ok(finish(start(0)));
+            };
+            let mut building = start(hint);
+            loop {
+                insert(&mut building, entry.0, entry.1);
+                match input.next_entry()? {
+                    Some(next) => entry = next,
+                    None => return Ok(finish(building)),
+                }
             }
-            Ok(map)
         }
     }
 
-    deserializer.deserialize_map(Entries(make, insert, std::marker::PhantomData))
+    deserializer.deserialize_map(Entries(start, insert, finish, std::marker::PhantomData))
 }
 
 /// Serializes a lock-based map as it is at one moment, so that the length is true.
@@ -173,9 +182,12 @@ macro_rules! common_map_items {
                 Self: ConcurrentMap<K, V>,
             {
                 fn deserialize<D: ::serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                    $crate::shared::deserialize(input, $crate::shared::Presize::presized, |map, key, value| {
-                        ConcurrentMap::insert(map, key, value);
-                    })
+                    $crate::shared::deserialize(
+                        input,
+                        $crate::shared::Presize::presized,
+                        |map, key, value| drop(ConcurrentMap::insert(map, key, value)),
+                        |map: Self| map,
+                    )
                 }
             }
         };

@@ -20,6 +20,13 @@ fn a_map_round_trips_in_every_phase() {
 }
 
 #[test]
+fn an_empty_map_is_read_without_allocating() {
+    let input = MapDeserializer::<_, Error>::new(Boastful((0..0).map(twice), 1_000));
+    let map = Map::<u64, u64>::deserialize(input).unwrap();
+    assert_eq!((map.len(), map.allocated_bytes()), (0, 0));
+}
+
+#[test]
 fn other_input_is_an_error_that_says_what_was_expected() {
     let error = serde_json::from_str::<Map<u8, u8>>("[1]").unwrap_err();
     assert!(error.to_string().contains("expected a map"), "{error}");
