@@ -16,7 +16,8 @@ pub fn removed_by<K: Eq, V>(
     removed: &mut Removed<K, V>,
 ) {
     let room = table.len().min(LIST_BYTES / size_of::<(K, V)>().max(1));
-    let entries = table.extract_if(|key, value| !keep(key, value));
+    // A random start would make the branches on `keep` and on a full list harder to predict.
+    let entries = table.extract_in_place(|key, value| !keep(key, value));
     entries.for_each(|entry| {
         if needs_drop::<(K, V)>() {
             if removed.latest.len() == removed.latest.capacity() {

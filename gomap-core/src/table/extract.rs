@@ -34,6 +34,19 @@ impl<K, V> Table<K, V> {
         }
     }
 
+    /// Like [`extract_if`](Self::extract_if), in the order of memory.
+    #[inline]
+    pub(crate) fn extract_in_place<F>(&mut self, test: F) -> ExtractIf<'_, K, V, F>
+    where
+        F: FnMut(&K, &mut V) -> bool,
+    {
+        ExtractIf {
+            walk: self.walk(),
+            table: self,
+            test,
+        }
+    }
+
     /// Keeps only the entries that pass `keep`.
     #[inline(never)]
     pub(crate) fn retain(&mut self, mut keep: impl FnMut(&K, &mut V) -> bool)
