@@ -21,6 +21,12 @@ impl<T> Limbo<T> {
         }
     }
 
+    /// Makes room for this many more.
+    #[inline]
+    pub(crate) fn reserve(&mut self, coming: usize) {
+        self.fresh.reserve(coming);
+    }
+
     /// Takes something that has already been unlinked.
     #[inline]
     pub(crate) fn push(&mut self, unlinked: T) {

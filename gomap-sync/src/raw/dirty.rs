@@ -147,6 +147,8 @@ impl<K, V, S> Locked<'_, K, V, S> {
 
     /// Retires every entry.
     pub(super) fn clear(&mut self, proof: Proof<'_>) {
+        // One more is for `read`. Growing the list by steps would cost more than filling it.
+        self.dirty.retired.reserve(self.map.entries() + 1);
         // The section keeps the old table alive after it is retired.
         let read = self.map.snapshot(proof);
         self.replace_read(None);
