@@ -27,8 +27,10 @@ pub struct IterMut<'a, K, V> {
 /// The entries of a map that has been consumed.
 pub struct IntoIter<K, V> {
     walk: Walk<K, V>,
-    /// Its count is 0, so it only frees the memory. A `Drain`'s keeps its count, and is not dropped.
+    /// It keeps its count until the iterator is dropped. A `Drain`'s is never dropped.
     table: Table<K, V>,
+    /// The number that picked the walk's start, until its first step.
+    start: Option<u64>,
 }
 
 /// The entries of a map that is being emptied. See [`Map::drain`](crate::Map::drain).
@@ -104,7 +106,11 @@ impl<K, V> Table<K, V> {
         }
         let (walk, table) = (start(self), self.take());
         Drain {
-            entries: ManuallyDrop::new(IntoIter { walk, table }),
+            entries: ManuallyDrop::new(IntoIter {
+                walk,
+                table,
+                start: None,
+            }),
             home: Some(self),
         }
     }
@@ -128,14 +134,16 @@ impl<K, V> Table<K, V> {
     /// The entries, in the order of [`iter_in_place`](Self::iter_in_place).
     #[inline]
     pub fn into_iter_in_place(self) -> IntoIter<K, V> {
-        self.into_walk(Self::walk)
+        self.into_walk(0)
     }
 
     #[inline(always)]
-    fn into_walk(mut self, start: impl FnOnce(&Self) -> Walk<K, V>) -> IntoIter<K, V> {
-        let walk = start(&self);
-        self.count = 0;
-        IntoIter { walk, table: self }
+    fn into_walk(self, start: u64) -> IntoIter<K, V> {
+        IntoIter {
+            walk: self.walk_from(|| start),
+            table: self,
+            start: Some(start),
+        }
     }
 }
 
@@ -145,7 +153,14 @@ impl<K, V> IntoIterator for Table<K, V> {
 
     #[inline(always)]
     fn into_iter(self) -> IntoIter<K, V> {
-        self.into_walk(Self::random_walk)
+        /// Out of line and unable to unwind, so that it adds little to a caller that folds.
+        #[inline(never)]
+        extern "C" fn random() -> u64 {
+            crate::sync::random()
+        }
+
+        let start = if self.count > 0 { random() } else { 0 };
+        self.into_walk(start)
     }
 }
 
@@ -221,6 +236,7 @@ impl<'a, K, V> IterMut<'a, K, V> {
 impl<K, V> IntoIter<K, V> {
     #[inline]
     fn next_cell(&mut self) -> Option<Cell<K, V>> {
+        self.start = None;
         // SAFETY: the table is the walk's.
         unsafe { self.walk.next(|| Runs::from(&self.table)) }
     }
@@ -231,8 +247,32 @@ impl<K, V> IntoIter<K, V> {
             // If `step` panics, the walk must know what is left to drop.
             return std::iter::from_fn(|| self.next_cell()).fold(first, step);
         }
-        let (walk, table) = (self.walk.clone(), std::mem::take(&mut self.table));
+        let (walk, start, table) = (
+            self.walk.clone(),
+            self.start,
+            std::mem::take(&mut self.table),
+        );
         std::mem::forget(self);
+        if let Some(start) = start {
+            return match table.has_allocated() {
+                true => Self::fold_afresh(table, start, first, step),
+                false => first,
+            };
+        }
+        // SAFETY: the table is the walk's.
+        unsafe { walk.fold(table, first, move |folded, _, cell| step(folded, cell)) }
+    }
+
+    /// Makes the walk again, and folds it. The iterator's own walk is then dead code, and what is
+    /// left in the caller is small enough to inline, so a map that never allocated costs no call.
+    #[inline(never)]
+    fn fold_afresh<A>(
+        table: Table<K, V>,
+        start: u64,
+        first: A,
+        mut step: impl FnMut(A, Cell<K, V>) -> A,
+    ) -> A {
+        let walk = table.walk_from(|| start);
         // SAFETY: the table is the walk's.
         unsafe { walk.fold(table, first, move |folded, _, cell| step(folded, cell)) }
     }
@@ -269,6 +309,7 @@ impl<K, V> Drain<'_, K, V> {
 impl<K, V> Drop for IntoIter<K, V> {
     #[inline]
     fn drop(&mut self) {
+        self.table.count = 0;
         // SAFETY: the iterator owns the entries, and its table drops none.
         unsafe { self.walk.drop_entries(&self.table) }
     }
@@ -290,7 +331,7 @@ impl<K, V> Drop for Drain<'_, K, V> {
             }
         }
 
-        let IntoIter { walk, table } = &mut *self.entries;
+        let IntoIter { walk, table, .. } = &mut *self.entries;
         if let Some(home) = &mut self.home {
             let away = Away(table, home);
             // SAFETY: the iterator owns the entries, and the array is wiped before it is used again.

@@ -51,7 +51,7 @@ impl<K, V> Table<K, V> {
 
     /// The first window is one bucket, which is all that a small map or a short walk needs.
     #[inline(always)]
-    fn walk_from(&self, random: impl FnOnce() -> u64) -> Walk<K, V> {
+    pub(super) fn walk_from(&self, random: impl FnOnce() -> u64) -> Walk<K, V> {
         if self.count == 0 {
             return Walk::default();
         }

@@ -116,6 +116,8 @@ fn a_drop_that_panics_spares_no_other_drop() {
     panic_everywhere(Event::Drop, |map, _, _| map.clear(), |_| false);
     let abandon: Call = |map, _, _| map.clone().into_iter().take(5).for_each(drop);
     panic_everywhere(Event::Drop, abandon, |_| true);
+    let never_start: Call = |map, _, _| drop(map.clone().into_iter());
+    panic_everywhere(Event::Drop, never_start, |_| true);
 }
 
 #[test]
