@@ -8,6 +8,11 @@ use super::store::blank;
 use super::tophash::MIN_TOPHASH;
 use super::{Bucket, Cell, GROWING, SAME_SIZE_GROW, Table};
 
+/// The buckets that are copied at once. They are still in cache when their links are read.
+const BLOCK: usize = 512;
+/// The links that are tested with one branch, since few chains have a second bucket.
+const GROUP: usize = 8;
+
 impl<K: Clone, V: Clone> Clone for Table<K, V> {
     #[inline]
     fn clone(&self) -> Self {
@@ -15,9 +20,6 @@ impl<K: Clone, V: Clone> Clone for Table<K, V> {
             Self::new()
         } else if self.is_lone_bucket() {
             self.clone_lone_bucket()
-        } else if is_primitive::<K>() && is_primitive::<V>() && self.is_bare() {
-            // SAFETY: both conditions have just been checked.
-            unsafe { self.copy_bare_array() }.repacked()
         } else {
             self.clone_arrays().repacked()
         }
@@ -36,34 +38,6 @@ fn is_primitive<T>() -> bool {
 }
 
 impl<K: Clone, V: Clone> Table<K, V> {
-    /// Copies the array as one block, and points its links into the copy.
-    ///
-    /// # Safety
-    /// The table is bare, and its keys and values are primitives.
-    #[inline(never)]
-    unsafe fn copy_bare_array(&self) -> Self {
-        let used = self.mask + 1 + usize::from(self.noverflow);
-        // SAFETY: a table of the same B is bare too, and has as many buckets. The copy is untyped,
-        // so empty cells may be uninitialised. A bare table's links all lead into its one block.
-        unsafe {
-            let mut copy = Self::with_b_unblanked(self.b);
-            let (source, target) = (self.buckets.start(), copy.buckets);
-            source.copy_to_nonoverlapping(target.start(), used * Bucket::<K, V>::LAYOUT.size());
-            // Each spare in use has one link to it.
-            let (mut links, mut index) = (self.noverflow, 0);
-            while links > 0 && index < used {
-                if let Some(next) = self.buckets.add(index).overflow() {
-                    let next = target.byte_add(next.start().offset_from_unsigned(source));
-                    target.add(index).set_overflow(Some(next));
-                    links -= 1;
-                }
-                index += 1;
-            }
-            (copy.count, copy.noverflow) = (self.count, self.noverflow);
-            copy
-        }
-    }
-
     /// Gives an empty copy just the slots that it needs. Failing that, its pool grows as usual.
     #[inline]
     fn start_pool(&mut self, count: usize) {
@@ -84,7 +58,7 @@ impl<K: Clone, V: Clone> Table<K, V> {
 
     #[inline(never)]
     fn clone_arrays(&self) -> Self {
-        // SAFETY: `chains` blanks each bucket before it reads it.
+        // SAFETY: `chains` writes each bucket before it reads it.
         let mut copy = unsafe { Self::with_b_unblanked(self.b) };
         copy.prefault(self.count);
         copy.start_pool(self.count);
@@ -93,7 +67,12 @@ impl<K: Clone, V: Clone> Table<K, V> {
         // copy's flags let its `Drop` find every entry that is counted.
         unsafe {
             let link = |copy: &mut Self, last| copy.link_overflow(last);
-            Copier::to(&mut copy).chains(self.buckets, target, 0..self.mask + 1, link);
+            let mut copier = Copier::to(&mut copy);
+            if self.is_bare() {
+                // Each spare in use has one link to it.
+                copier.links_left = self.noverflow.into();
+            }
+            copier.chains(self.buckets, target, 0..self.mask + 1, link);
             if let Some((old, mark)) = self.growth() {
                 let array = Self::new_array(self.class_bits());
                 let (source, target) = (Bucket::at(old.start()), Bucket::at(array.start()));
@@ -108,6 +87,8 @@ impl<K: Clone, V: Clone> Table<K, V> {
                 });
             }
         }
+        // Chains that are copied as bytes go uncounted.
+        copy.count = self.count;
         if !copy.is_bare() {
             // A large table's count is a sample, which the copy has drawn anew.
             copy.noverflow = self.noverflow;
@@ -123,12 +104,18 @@ impl<K: Clone, V: Clone> Table<K, V> {
 struct Copier<'a, K, V> {
     copy: &'a mut Table<K, V>,
     landed: usize,
+    /// No fewer than the overflow buckets that are still to be copied.
+    links_left: usize,
 }
 
 impl<'a, K: Clone, V: Clone> Copier<'a, K, V> {
     #[inline]
     fn to(copy: &'a mut Table<K, V>) -> Self {
-        Self { copy, landed: 0 }
+        Self {
+            copy,
+            landed: 0,
+            links_left: usize::MAX,
+        }
     }
 
     /// Leaves the tophash to the caller. Until then, an entry that a panic must drop has a stand-in.
@@ -168,9 +155,13 @@ impl<'a, K: Clone, V: Clone> Copier<'a, K, V> {
         indexes: Range<usize>,
         link: impl Fn(&mut Table<K, V>, Bucket<K, V>) -> Bucket<K, V>,
     ) {
+        if is_primitive::<K>() && is_primitive::<V>() {
+            // SAFETY: the caller's promise, and the types have just been checked.
+            return unsafe { self.chains_as_bytes(source, target, indexes, link) };
+        }
         let mut batch = MaybeUninit::uninit();
-        for first in indexes.clone().step_by(Bucket::<K, V>::BATCH) {
-            let buckets = Bucket::<K, V>::BATCH.min(indexes.end - first);
+        for piece in pieces(indexes, Bucket::<K, V>::BATCH) {
+            let (first, buckets) = (piece.start, piece.len());
             // SAFETY: the buckets are in both arrays, and get their tophashes once they are filled.
             unsafe {
                 let (source, target) = (source.add(first), target.add(first));
@@ -191,6 +182,56 @@ impl<'a, K: Clone, V: Clone> Copier<'a, K, V> {
             }
         }
     }
+
+    /// Like [`chains`](Self::chains), for keys and values that are primitives. It counts nothing.
+    #[inline]
+    unsafe fn chains_as_bytes(
+        mut self,
+        source: Bucket<K, V>,
+        target: Bucket<K, V>,
+        indexes: Range<usize>,
+        link: impl Fn(&mut Table<K, V>, Bucket<K, V>) -> Bucket<K, V>,
+    ) {
+        // SAFETY: the caller's promise. The copies are untyped, so empty cells may be uninitialised.
+        // `link` replaces each pointer into the source that comes with them, and follows none.
+        unsafe {
+            let copy = |from: Bucket<K, V>, to: Bucket<K, V>, buckets: usize| {
+                let bytes = buckets * Bucket::<K, V>::LAYOUT.size();
+                from.start().copy_to_nonoverlapping(to.start(), bytes);
+            };
+            let link_of = |index| source.add(index).overflow();
+            let link_bits = |index| link_of(index).map_or(0, |next| next.start().addr());
+            for block in pieces(indexes, BLOCK) {
+                let first = block.start;
+                copy(source.add(first), target.add(first), block.len());
+                for group in pieces(block, GROUP) {
+                    if self.links_left == 0 {
+                        break;
+                    }
+                    let all_links =
+                        || (0..GROUP).fold(0, |all, at| all | link_bits(group.start + at));
+                    if group.len() == GROUP && all_links() == 0 {
+                        continue;
+                    }
+                    for index in group {
+                        let (mut from, mut to) = (source.add(index), target.add(index));
+                        while let Some(next) = from.overflow() {
+                            (from, to) = (next, link(self.copy, to));
+                            copy(from, to, 1);
+                            self.links_left -= 1;
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// `range` in pieces of `len`, of which the last may be shorter.
+#[inline]
+fn pieces(range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
+    let end = range.end;
+    (range.step_by(len)).map(move |first| first..end.min(first + len))
 }
 
 impl<K, V> Drop for Copier<'_, K, V> {

@@ -21,7 +21,8 @@
 //! - If values are pooled, each filled cell points to a slot of its own in the store's pool.
 //!
 //! A clone in progress is the exception, and can only be dropped. Its `count` lags until its
-//! `Copier` goes. If entries need no drop, its buckets may be uninitialised and its cells unmarked.
+//! arrays are copied. If entries need no drop, its buckets may be uninitialised, its cells unmarked
+//! and its overflow pointers still the source's.
 
 mod append;
 mod array;

@@ -1,5 +1,6 @@
 //! A fold takes another path through the table than `next` does. The two must agree.
 
+use std::collections::HashSet;
 use std::fmt::Debug;
 
 use gomap_core::Map;
@@ -75,6 +76,34 @@ fn a_fold_yields_what_steps_would_in_their_order() {
 }
 
 #[test]
+fn a_consumed_map_is_whole_before_and_after_its_first_step() {
+    for map in shapes(|id| id.to_string()) {
+        let keys = sorted(map.keys().copied());
+        assert_eq!(sorted(stepped(map.clone().into_keys())), keys);
+        for taken in [0, 1, 20] {
+            let mut rest = map.clone().into_keys();
+            let mut seen = Vec::from_iter((0..taken).map_while(|_| rest.next()));
+            let left = keys.len() - seen.len();
+            assert_eq!(rest.len(), left);
+            assert_eq!(
+                format!("{rest:?}").matches(',').count(),
+                left.saturating_sub(1)
+            );
+            seen.extend(folded(rest));
+            assert_eq!(sorted(seen), keys);
+        }
+    }
+}
+
+#[test]
+fn a_consumed_map_starts_anywhere() {
+    let map = Map::<_, _>::from_iter((0..100).map(twice));
+    let firsts = |first: &dyn Fn() -> u64| HashSet::<_>::from_iter((0..100).map(|_| first())).len();
+    assert!(firsts(&|| map.clone().into_keys().next().unwrap()) > 10);
+    assert!(firsts(&|| folded(map.clone().into_keys())[0]) > 10);
+}
+
+#[test]
 fn equality_looks_at_every_entry() {
     for map in shapes(|id| id) {
         assert_eq!(map, map.clone());
@@ -124,14 +153,23 @@ fn a_walk_starts_anywhere_and_misses_nothing_all_through_a_growth() {
 
 #[test]
 fn a_clone_of_integers_shares_no_bucket_with_its_source() {
-    for count in [9, 100, 1_000, 1_200, 6_600] {
-        let mut map = Map::with_hasher(Hashing::Good);
-        (0..count).for_each(|id| _ = map.insert(id, id));
-        let mut copy = map.clone();
+    let mut slabs = Map::with_hasher(Hashing::Clumping);
+    slabs.extend((0..400).map(twice));
+    assert!(usize::from(slabs.header().noverflow) > (1 << slabs.header().b) / 16);
+    for mut map in shapes(|id| id).into_iter().chain([slabs]) {
+        let (mut copy, entries) = (map.clone(), sorted(map.keys().copied().map(twice)));
+        if !map.is_empty() {
+            assert_eq!(copy.header().noverflow, map.header().noverflow);
+            assert!((0..1 << map.header().b).all(|at| copy.tophashes(at) == map.tophashes(at)));
+        }
         map.values_mut().for_each(|value| *value = u64::MAX);
-        assert!((0..count).all(|id| copy[&id] == id), "{count}");
+        assert!(entries.iter().all(|(id, value)| copy[id] == *value));
         drop(map);
-        copy.extend((count..2 * count).map(twice));
-        assert_eq!(sorted(copy), Vec::from_iter((0..2 * count).map(twice)));
+        let more = (1 << 20..(1 << 20) + 500).map(twice);
+        copy.extend(more.clone());
+        assert_eq!(
+            sorted(copy),
+            Vec::from_iter(entries.into_iter().chain(more))
+        );
     }
 }
