@@ -75,9 +75,8 @@ fn a_fold_yields_what_steps_would_in_their_order() {
     folds_agree(|id| [id; 16]);
 }
 
-#[test]
-fn a_consumed_map_is_whole_before_and_after_its_first_step() {
-    for map in shapes(|id| id.to_string()) {
+fn consumes_whole<V: Clone>(value: impl Fn(u64) -> V) {
+    for map in shapes(value) {
         let keys = sorted(map.keys().copied());
         assert_eq!(sorted(stepped(map.clone().into_keys())), keys);
         for taken in [0, 1, 20] {
@@ -93,6 +92,14 @@ fn a_consumed_map_is_whole_before_and_after_its_first_step() {
             assert_eq!(sorted(seen), keys);
         }
     }
+}
+
+#[test]
+fn a_consumed_map_is_whole_before_and_after_its_first_step() {
+    consumes_whole(|id| id);
+    consumes_whole(|id| id.to_string());
+    // In a pool, with no destructor.
+    consumes_whole(|id| [id; 32]);
 }
 
 #[test]
