@@ -241,24 +241,33 @@ impl<K, V> IntoIter<K, V> {
         unsafe { self.walk.next(|| Runs::from(&self.table)) }
     }
 
-    #[inline]
-    fn fold_cells<A>(mut self, first: A, mut step: impl FnMut(A, Cell<K, V>) -> A) -> A {
+    #[inline(always)]
+    fn fold_cells<A>(mut self, first: A, step: impl FnMut(A, Cell<K, V>) -> A) -> A {
         if Table::<K, V>::ENTRIES_NEED_DROP {
             // If `step` panics, the walk must know what is left to drop.
             return std::iter::from_fn(|| self.next_cell()).fold(first, step);
         }
-        let (walk, start, table) = (
-            self.walk.clone(),
-            self.start,
-            std::mem::take(&mut self.table),
-        );
-        std::mem::forget(self);
-        if let Some(start) = start {
-            return match table.has_allocated() {
-                true => Self::fold_afresh(table, start, first, step),
-                false => first,
-            };
+        let Some(start) = self.start else {
+            return self.fold_rest(first, step);
+        };
+        if !self.table.has_allocated() {
+            std::mem::forget(self);
+            return first;
         }
+        Self::fold_afresh(self.into_table().repacked(), start, first, step)
+    }
+
+    /// The table, for a caller that sees to its entries.
+    #[inline(always)]
+    fn into_table(mut self) -> Table<K, V> {
+        let table = std::mem::take(&mut self.table);
+        std::mem::forget(self);
+        table
+    }
+
+    #[inline(never)]
+    fn fold_rest<A>(self, first: A, mut step: impl FnMut(A, Cell<K, V>) -> A) -> A {
+        let (walk, table) = (self.walk.clone(), self.into_table());
         // SAFETY: the table is the walk's.
         unsafe { walk.fold(table, first, move |folded, _, cell| step(folded, cell)) }
     }
