@@ -1,5 +1,6 @@
 //! What is particular to `RacyMap`: handles, the nil map and the fault.
 
+use std::cell::Cell;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
@@ -252,5 +253,32 @@ fn the_nil_map_reads_as_empty_and_refuses_entries() {
             "assignment to entry in nil map"
         );
         assert!(nil.is_empty());
+    }
+}
+
+#[test]
+fn retain_drops_unlocked_however_many_it_removes() {
+    /// Counts the drops that find the flag clear.
+    struct Probe<'a>(RacyMap<u64, Probe<'a>>, &'a Cell<u64>);
+
+    impl Drop for Probe<'_> {
+        fn drop(&mut self) {
+            self.1.set(self.1.get() + u64::from(!self.0.is_writing()));
+        }
+    }
+
+    // The first 512 wait on the stack, and the rest in lists.
+    for count in [1, 512, 513, 1_500] {
+        let unlocked = Cell::new(0);
+        let map = RacyMap::new();
+        let fill = |ids| (0..ids).for_each(|id| _ = map.insert(id, Probe(map.clone(), &unlocked)));
+        fill(count + 1);
+        let mut turns = 0..count;
+        assert!(outcome(|| map.retain(|_, _| turns.next().map(|_| false).unwrap())).is_err());
+        assert_eq!((unlocked.get(), map.len()), (count, 1));
+        map.clear();
+        fill(count);
+        map.retain(|_, _| false);
+        assert_eq!((unlocked.get(), map.len()), (2 * count + 1, 0));
     }
 }
