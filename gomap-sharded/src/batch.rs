@@ -3,11 +3,12 @@
 use std::hash::{BuildHasher, Hash};
 
 use gomap_core::shared::sync::random;
-use gomap_core::shared::{Intent, LOOKAHEAD, Table, looking_ahead};
+use gomap_core::shared::{Intent, LOOKAHEAD, RUN, Table};
 
 use crate::ShardedMap;
+use crate::lock::{Entered, places};
 use crate::shard::Posted;
-use crate::spread::index_among;
+use crate::spread::{Spread, index_among};
 
 /// The keys that are planned at a time, so that the plan stays in cache and no lock is held long.
 const CHUNK: usize = 2048;
@@ -93,6 +94,32 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         }
     }
 
+    /// Reads a run of keys past the locks, which costs less than sorting would save.
+    #[inline(always)]
+    fn read_run<R>(
+        &self,
+        entered: &mut Entered<'_, Self>,
+        spread: &Spread<K, V>,
+        keys: &[K],
+        results: &mut [Option<R>],
+        look: impl Fn(&V) -> R,
+    ) {
+        let results = &mut results[..keys.len()];
+        let hash_of = |key: &K| self.hasher.hash_one(key);
+        let outermost = entered.outermost().expect("a nested batch takes the locks");
+        let found = |at: usize, value: &V| results[at] = Some(look(value));
+        for at in places(
+            spread
+                .signposts()
+                .find_each(outermost, keys, hash_of, found),
+        ) {
+            let (key, hash) = (&keys[at], hash_of(&keys[at]));
+            let (shard, is_key) = (|| spread.shard_for(hash), |stored: &K| key == stored);
+            results[at] =
+                self.look_up_entered(entered, shard, hash, is_key, |_, value| look(value));
+        }
+    }
+
     #[inline]
     #[track_caller]
     pub(crate) fn read_in_batches<R>(&self, keys: &[K], look: impl Fn(&V) -> R) -> Vec<Option<R>> {
@@ -112,33 +139,18 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
                 )
             });
             let Err(spread) = whole else { continue };
-            if spread.mostly_admits_me() {
-                // A marked lookup costs less than sorting would save.
-                results.extend(looking_ahead(
-                    keys,
-                    |key| {
-                        let hash = hash_of(key);
-                        spread.shard_for(hash).prefetch_bucket(hash, Intent::Read);
-                        hash
-                    },
-                    |key, hash| {
-                        let shard = || spread.shard_for(hash);
-                        self.look_up_entered(
-                            &mut entered,
-                            shard,
-                            hash,
-                            |stored| key == stored,
-                            |_, value| look(value),
-                        )
-                    },
-                ));
+            let start = results.len();
+            results.resize_with(start + keys.len(), || None);
+            let results = &mut results[start..];
+            if entered.outermost().is_some() && spread.mostly_admits_me() {
+                for (keys, results) in keys.chunks(RUN).zip(results.chunks_mut(RUN)) {
+                    self.read_run(&mut entered, spread, keys, results, &look);
+                }
             } else {
-                let start = results.len();
-                results.resize_with(start + keys.len(), || None);
                 let steps = plan.make(keys.iter().map(hash_of), spread.count());
                 let lock = |hash| self.read_shard(hash);
                 self.follow(steps, Intent::Read, lock, |guard, hash, at| {
-                    results[start + at] = read(guard.table(), hash, &keys[at]);
+                    results[at] = read(guard.table(), hash, &keys[at]);
                 });
             }
         }

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use gomap_core::shared::sync::random;
 use gomap_core::shared::{Place, Table, cores, rehash};
 
-use crate::shard::{Posted, Shard, Signpost};
+use crate::shard::{Posted, Shard, Signpost, Signposts};
 
 /// The most shards that a map can have.
 pub const MAX_SHARDS: usize = 1 << 16;
@@ -51,7 +51,7 @@ impl<K, V> Spread<K, V> {
             .into_iter()
             .map(|table| (Signpost::to(&table), OwnLine(Shard::new(table))));
         let (signposts, shards): (Vec<_>, Vec<_>) = posted.unzip();
-        assert!(shards.len().is_power_of_two());
+        assert!(shards.len().is_power_of_two() && shards.len() <= MAX_SHARDS);
         Self {
             mask: shards.len() - 1,
             shards: shards.into(),
@@ -95,6 +95,13 @@ impl<K, V> Spread<K, V> {
             .filter(|index| self.at(*index).admits_me())
             .count()
             > 2
+    }
+
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub(crate) fn signposts(&self) -> Signposts<'_, K, V> {
+        // SAFETY: `at` pairs each with its shard, and `new` has checked their number.
+        unsafe { Signposts::new(&self.signposts) }
     }
 
     pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard<K, V>> {

@@ -26,7 +26,7 @@ pub use watch::Watch;
 
 pub use crate::cursor::{Cursor, Pending, Reader};
 pub use crate::map::{entry, rehash};
-pub use crate::table::{Hint, Intent, Occupied, Place, Table, Vacant, is_nan, prefetch};
+pub use crate::table::{Hint, Intent, Occupied, Place, RUN, Table, Vacant, is_nan, prefetch};
 
 /// std's and parking_lot's concurrency types, or loom's under `--cfg loom`.
 pub mod sync {

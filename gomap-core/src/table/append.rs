@@ -50,6 +50,14 @@ impl<K, V> Table<K, V> {
 }
 
 impl Hint {
+    /// # Safety
+    /// The array is that of a `Table<K, V>`, and alive.
+    #[inline(always)]
+    pub(super) unsafe fn head_for<K, V>(self, hash: u64) -> Bucket<K, V> {
+        // SAFETY: the mask keeps the index in the array.
+        unsafe { Bucket::at(NonNull::new_unchecked(self.array)).add(hash as usize & self.mask) }
+    }
+
     /// The entry with this hash whose key passes `is_key`.
     ///
     /// # Safety
@@ -62,11 +70,10 @@ impl Hint {
         hash: u64,
         is_key: impl FnMut(&K) -> bool,
     ) -> Option<(&'a K, &'a V)> {
-        // SAFETY: the array is alive, and the mask keeps the index in it. An append writes no
-        // filled cell, and nothing else that a search reads, except atomically.
+        // SAFETY: the array is alive. An append writes no filled cell, and nothing else that a
+        // search reads, except atomically.
         unsafe {
-            let head =
-                Bucket::at(NonNull::new_unchecked(self.array)).add(hash as usize & self.mask);
+            let head = self.head_for(hash);
             head.search::<true>(hash, is_key).map(|cell| cell.pair())
         }
     }

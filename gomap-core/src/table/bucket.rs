@@ -9,7 +9,7 @@ use std::sync::atomic::{
     Ordering::{Release, SeqCst},
 };
 
-use super::hint::{COMPACT, Intent, prefetch_later_lines, prefetch_to_write};
+use super::hint::{COMPACT, Intent, prefetch, prefetch_later_lines, prefetch_to_write};
 use super::tophash::{Needle, Tophashes};
 
 /// Cells in a bucket.
@@ -138,6 +138,13 @@ impl<K, V> Bucket<K, V> {
         Tophashes(unsafe { self.0.cast().read() })
     }
 
+    /// Like [`tophashes`](Self::tophashes), for a shared [`search`](Self::search).
+    #[inline(always)]
+    pub(super) unsafe fn shared_tophashes(self) -> Tophashes {
+        // SAFETY: a live bucket starts with an aligned word, which others only store atomically.
+        Tophashes(unsafe { AtomicU64::from_ptr(self.start().cast()) }.load(SeqCst))
+    }
+
     #[inline]
     pub(super) unsafe fn set_tophashes(self, tophashes: Tophashes) {
         // SAFETY: a live bucket starts with an aligned word.
@@ -215,6 +222,13 @@ impl<K, V> Bucket<K, V> {
         prefetch_later_lines(self.start().addr(), Self::LAYOUT.size(), intent);
     }
 
+    /// Like [`prefetch`](Self::prefetch), with the tophashes.
+    #[inline(always)]
+    pub(super) fn prefetch_whole(self, intent: Intent) {
+        prefetch(self.start().addr(), intent);
+        self.prefetch(intent);
+    }
+
     /// Searches the chain that starts here.
     #[inline]
     pub(super) unsafe fn find(
@@ -243,7 +257,7 @@ impl<K, V> Bucket<K, V> {
         unsafe {
             loop {
                 let tophashes = if SHARED {
-                    Tophashes(AtomicU64::from_ptr(bucket.start().cast()).load(SeqCst))
+                    bucket.shared_tophashes()
                 } else {
                     bucket.tophashes()
                 };

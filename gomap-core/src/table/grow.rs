@@ -5,7 +5,7 @@ use std::iter::successors;
 
 use smallvec::SmallVec;
 
-use super::hint::{Intent, prefetch};
+use super::hint::Intent;
 use super::tophash::{Cells, Tophashes};
 use super::{Array, Bucket, CELLS, DISMANTLING, GROWING, SAME_SIZE_GROW, Table, load_limit};
 
@@ -16,12 +16,6 @@ const MAX_SKIP: usize = 1024;
 const BRISK_STEP: usize = 64;
 /// Up to this B, a brisk table is rebuilt in one step, and grows fourfold.
 const SMALL_B: u8 = 6;
-
-#[inline]
-fn prefetch_whole<K, V>(bucket: Bucket<K, V>) {
-    prefetch(bucket.start().addr(), Intent::Write);
-    bucket.prefetch(Intent::Write);
-}
 
 impl<K, V> Table<K, V> {
     #[inline]
@@ -61,7 +55,8 @@ impl<K, V> Table<K, V> {
         // If there is no memory for either, the table goes on in Go's way.
         if self.overloaded_by_one_more() && self.b + 2 <= SMALL_B {
             // Other cores have most of these lines, and would be asked for one at a time.
-            (0..=self.mask as u64).for_each(|index| prefetch_whole(self.head_for(index)));
+            (0..=self.mask as u64)
+                .for_each(|index| self.head_for(index).prefetch_whole(Intent::Write));
             let _ = self.resize(self.b + 2, rehash);
         } else if self.is_loose() {
             // Go would wait for an overflow bucket for each bucket. By then, as keys turn over,
@@ -140,9 +135,10 @@ impl<K, V> Table<K, V> {
             // gives that bucket, which is far away, the time to arrive.
             let (mut index, mut steps) = (mark, if own < mark { 1 } else { 2 });
             if own > mark {
-                prefetch_whole(old_buckets.add(own));
-                prefetch_whole(self.buckets.add(own));
-                prefetch_whole(self.head_for((own + old_len) as u64));
+                old_buckets.add(own).prefetch_whole(Intent::Write);
+                self.buckets.add(own).prefetch_whole(Intent::Write);
+                self.head_for((own + old_len) as u64)
+                    .prefetch_whole(Intent::Write);
             }
             while steps > 0 {
                 steps -= 1;
@@ -166,7 +162,7 @@ impl<K, V> Table<K, V> {
                 index = mark;
             }
             if let Some(overflow) = old_buckets.add(mark).overflow() {
-                prefetch_whole(overflow);
+                overflow.prefetch_whole(Intent::Write);
             }
         }
     }

@@ -4,6 +4,8 @@
 //! in its own [slot](slots), and then checks its mark. A writer withdraws the marks, and then checks
 //! the slots under them. All four steps are sequentially consistent, or [as good](super::quiet), so
 //! at least one side sees the other.
+//!
+//! A batch shows itself once for a whole [`Run`] of lookups, with a list of their shards.
 
 use std::marker::PhantomData;
 
@@ -86,14 +88,12 @@ impl Marks {
     /// Whether a reader that one of `marks` let in is still inside.
     #[inline]
     pub(super) fn has_readers(&self, marks: u32) -> bool {
-        slots::showing(marks, self.address()).is_some()
+        slots::under(marks).any(|slot| slot.shows(self.address()))
     }
 
     /// Returns once every reader that `marks` let in has left.
     pub(super) fn wait_for_readers(&self, marks: u32) {
-        while let Some(slot) = slots::showing(marks, self.address()) {
-            (slot.parking).wait_until(|| slot.reading.load(SeqCst) != self.address());
-        }
+        slots::under(marks).for_each(|slot| slot.wait_out(self.address()));
     }
 
     #[inline(always)]
@@ -107,5 +107,44 @@ impl Drop for Admitted<'_> {
     fn drop(&mut self) {
         self.slot.reading.store(0, Release);
         self.slot.parking.wake();
+    }
+}
+
+/// A reader's stay in several shards at once, for a run of lookups.
+pub(crate) struct Run<'a> {
+    admitted: Admitted<'a>,
+    bit: u32,
+}
+
+impl<'a> Run<'a> {
+    /// Shows this thread in the shard of each of `listed`, if it has a slot. They are at most
+    /// `RUN`, and lie less than 4 GiB past `first`.
+    #[inline(always)]
+    pub(crate) fn begin<'m>(
+        _: &'a mut Outermost<'_, impl Creditor>,
+        first: &Marks,
+        listed: impl ExactSizeIterator<Item = &'m Marks>,
+    ) -> Option<Self> {
+        let (slot, bit) = slots::mine();
+        let slot = slot?;
+        slot.show_several(first.address(), listed.map(Marks::address));
+        let call = PhantomData;
+        Some(Self {
+            admitted: Admitted { slot, call },
+            bit,
+        })
+    }
+
+    /// Whether this thread is let into a shard that it listed, until the run ends.
+    #[inline(always)]
+    pub(crate) fn is_admitted(&self, marks: &Marks) -> bool {
+        marks.0.load(SeqCst) & self.bit != 0
+    }
+}
+
+impl Drop for Run<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.admitted.slot.count_run();
     }
 }

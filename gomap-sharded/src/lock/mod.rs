@@ -43,7 +43,7 @@ pub(crate) use caller::is_inside;
 pub(crate) use caller::{Access, Creditor, Entered, Outermost, is_nested};
 use gomap_core::shared::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering::*};
 use gomap_core::shared::sync::random;
-pub(crate) use marks::{Admitted, Marks};
+pub(crate) use marks::{Admitted, Marks, Run};
 use park::Parking;
 pub(crate) use quiet::Quiet;
 
@@ -397,13 +397,16 @@ fn activate(
     has_readers: impl Fn(usize) -> bool,
     wait_for_readers: impl Fn(usize),
 ) -> bool {
-    while (0..locks.len()).any(&has_readers) {
+    let mut met = (0..locks.len()).any(has_readers);
+    while met {
         std::hint::cold_path();
         let turn = *turn.get_or_insert_with(pending_turn);
         set_writers(locks, turn);
         locks.iter().for_each(|lock| lock.parking.wake());
         (0..locks.len()).for_each(&wait_for_readers);
         set_writers(locks, turn | ACTIVE);
+        // Marked readers are gone for good, as no mark is given during a turn.
+        met = locks.iter().any(|lock| lock.has_counted_readers());
     }
     turn.is_some()
 }
@@ -417,4 +420,14 @@ fn set_writers(locks: &[&Lock], state: u8) {
 /// A state above `ACTIVE` that a waiting reader can tell from the turn before.
 fn pending_turn() -> u8 {
     (random() as u8 | 2) & !ACTIVE
+}
+
+/// The places of the bits that are set, from the lowest.
+#[inline(always)]
+pub(crate) fn places(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let at = std::num::NonZero::new(bits)?.trailing_zeros();
+        bits &= bits - 1;
+        Some(at as usize)
+    })
 }

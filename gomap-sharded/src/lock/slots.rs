@@ -6,23 +6,86 @@
 use std::cell::Cell;
 
 use crossbeam_utils::CachePadded;
-use gomap_core::shared::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
+use gomap_core::shared::RUN;
+use gomap_core::shared::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::*};
 use gomap_core::shared::sync::thread_local;
 
 use super::caller;
 use super::park::Parking;
+use super::places;
 
 const COUNT: usize = if cfg!(loom) { 4 } else { 256 };
 /// This many slots have a bit of a shard's marks each. The rest share as many bits again.
 const SOLE: usize = if cfg!(loom) { 1 } else { 16 };
 const SOLE_BITS: u32 = (1 << SOLE) - 1;
 
+/// A bit of `reading`, which no address of marks has.
+const SEVERAL: usize = 1;
+
+// A single lookup, and a writer that checks on one, touch only the first line.
+#[repr(C)]
 pub(super) struct Slot {
-    /// The address of a shard's marks, or 0.
+    /// The address of a shard's marks, or 0. With [`SEVERAL`], the address that `list` counts from.
     pub(super) reading: AtomicUsize,
     /// Where writers wait for `reading` to change.
     pub(super) parking: Parking,
     owned: AtomicBool,
+    /// How many runs have ended.
+    runs: AtomicU32,
+    /// How much of `list` is in use.
+    listed: AtomicU32,
+    /// Where the marks are of the shards that a run is in.
+    list: [AtomicU32; RUN],
+}
+
+impl Slot {
+    /// For its owner: begins a run in the shards whose marks are at `addresses`, ahead of the
+    /// caller's next loads.
+    #[inline(always)]
+    pub(super) fn show_several(
+        &self,
+        first: usize,
+        addresses: impl ExactSizeIterator<Item = usize>,
+    ) {
+        // A writer that is still checking the last run may see these, and must then see it ended.
+        let list = &self.list[..addresses.len()];
+        self.listed.store(list.len() as u32, Release);
+        for (listed, address) in list.iter().zip(addresses) {
+            listed.store((address - first) as u32, Release);
+        }
+        self.reading.swap(first | SEVERAL, SeqCst);
+    }
+
+    /// For its owner, as a run ends.
+    #[inline(always)]
+    pub(super) fn count_run(&self) {
+        self.runs
+            .store(self.runs.load(Relaxed).wrapping_add(1), Release);
+    }
+
+    /// Whether its owner may be in the shard whose marks are at `address`.
+    #[inline]
+    pub(super) fn shows(&self, address: usize) -> bool {
+        let reading = self.reading.load(SeqCst);
+        reading == address
+            || reading & SEVERAL != 0 && self.lists(address.wrapping_sub(reading - SEVERAL))
+    }
+
+    #[inline(never)]
+    fn lists(&self, offset: usize) -> bool {
+        let list = &self.list[..self.listed.load(Acquire) as usize];
+        list.iter()
+            .any(|listed| listed.load(Acquire) as usize == offset)
+    }
+
+    /// Waits for its owner to leave a shard whose marks, at `address`, have been withdrawn.
+    pub(super) fn wait_out(&self, address: usize) {
+        if self.shows(address) {
+            // Each later run may list the shard too, but is not let in.
+            let runs = self.runs.load(Acquire);
+            (self.parking).wait_until(|| self.runs.load(Acquire) != runs || !self.shows(address));
+        }
+    }
 }
 
 macro_rules! free_slot {
@@ -31,6 +94,9 @@ macro_rules! free_slot {
             reading: AtomicUsize::new(0),
             parking: Parking::new(),
             owned: AtomicBool::new(false),
+            runs: AtomicU32::new(0),
+            listed: AtomicU32::new(0),
+            list: [const { AtomicU32::new(0) }; RUN],
         })
     };
 }
@@ -117,19 +183,16 @@ pub(super) fn cost_of(marks: u32) -> u8 {
     (marks.count_ones() + 3 * (marks & !SOLE_BITS).count_ones()) as u8
 }
 
-/// A slot under `marks` that shows `address`.
+/// The slots that `marks` stand for.
 #[inline]
-pub(super) fn showing(mut marks: u32, address: usize) -> Option<&'static Slot> {
-    while marks != 0 {
-        let mut index = marks.trailing_zeros() as usize;
-        let step = if index < SOLE { COUNT } else { SOLE };
-        while let Some(slot) = SLOTS.get(index) {
-            if slot.reading.load(SeqCst) == address {
-                return Some(slot);
-            }
-            index += step;
+pub(super) fn under(marks: u32) -> impl Iterator<Item = &'static Slot> {
+    let mut index = COUNT;
+    let mut firsts = places(marks.into());
+    std::iter::from_fn(move || {
+        index += if index < SOLE { COUNT } else { SOLE };
+        if index >= COUNT {
+            index = firsts.next()?;
         }
-        marks &= marks - 1;
-    }
-    None
+        Some(&*SLOTS[index])
+    })
 }

@@ -1,6 +1,7 @@
 //! One table under one lock, and the signpost by which marked readers pass that lock.
 
 mod read;
+mod run;
 mod write;
 
 use std::ptr::null_mut;
@@ -12,6 +13,7 @@ use smallvec::SmallVec;
 
 use crate::lock::{Lock, Marks};
 pub(crate) use read::ReadGuard;
+pub(crate) use run::Signposts;
 pub(crate) use write::{Claim, PlainGuard, WriteGuard};
 
 /// All that a call reads or writes here lies in the first 64 bytes, so one cache line moves.
