@@ -188,11 +188,8 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
 
     #[cold]
     fn spread_from(&self, mut first: WriteGuard<'_, K, V>) {
-        let had_marks = first.keep_marks();
+        first.keep_marks();
         let spread = spread_out(first.table_mut(), &self.hasher, self.shard_count());
-        if had_marks {
-            (0..spread.count()).for_each(|index| spread.at(index).expect_steady_readers());
-        }
         self.spread.fill(spread);
         // Whoever counts the emptied first shard must then find the spread.
         fence(Release);

@@ -178,11 +178,6 @@ impl Lock {
         streak >= STREAK
     }
 
-    #[inline]
-    pub(crate) fn complete_streak(&self) {
-        self.streak.store(STREAK, Relaxed);
-    }
-
     /// Notes a write that marked readers could not have overlapped.
     #[inline(always)]
     pub(crate) fn end_streak(&self) {
@@ -311,18 +306,18 @@ impl Lock {
         if checked < LEASE {
             self.withdrawn.store(0, Relaxed);
             self.checked.store(checked, Relaxed);
-            self.complete_streak();
+            self.streak.store(STREAK, Relaxed);
             marks.restore(withdrawn);
         } else {
             self.keep_marks();
         }
     }
 
-    /// Makes the writer keep the marks that it withdrew, and tells whether there were any.
-    pub(crate) fn keep_marks(&self) -> bool {
+    /// Makes the writer keep the marks that it withdrew.
+    pub(crate) fn keep_marks(&self) {
         self.checked.store(0, Relaxed);
         self.end_streak();
-        self.withdrawn.swap(0, Relaxed) != 0
+        self.withdrawn.store(0, Relaxed);
     }
 
     #[inline(always)]

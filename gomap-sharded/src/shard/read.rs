@@ -14,11 +14,6 @@ pub(crate) struct ReadGuard<'a, K, V> {
 }
 
 impl<'a, K, V> Posted<'a, K, V> {
-    /// Makes each thread's next lookup earn a mark.
-    pub(crate) fn expect_steady_readers(self) {
-        self.shard.lock.complete_streak();
-    }
-
     /// Whether this thread has a mark here.
     #[inline]
     pub(crate) fn admits_me(self) -> bool {

@@ -167,9 +167,9 @@ impl<'a, K, V> WriteGuard<'a, K, V> {
         }
     }
 
-    /// Leaves the shard with no marks, and tells whether it had any.
-    pub(crate) fn keep_marks(&self) -> bool {
-        self.0.0.shard.lock.keep_marks()
+    /// Leaves the shard with no marks.
+    pub(crate) fn keep_marks(&self) {
+        self.0.0.shard.lock.keep_marks();
     }
 
     #[inline(always)]

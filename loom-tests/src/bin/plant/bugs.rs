@@ -107,7 +107,7 @@ pub const BUGS: &[Bug] = &[
         name: "spreading: the emptied first shard gets its marks back",
         file: "gomap-sharded/src/route.rs",
         right: "first.keep_marks();",
-        wrong: "false;",
+        wrong: "",
         model: "shard_bias::spreading_under_a_marked_reader",
     },
     Bug {
