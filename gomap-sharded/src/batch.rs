@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, Hash};
 
 use gomap_core::shared::sync::random;
-use gomap_core::shared::{Intent, LOOKAHEAD, RUN, Table};
+use gomap_core::shared::{Intent, LOOKAHEAD, RUN, Table, read_many};
 
 use crate::ShardedMap;
 use crate::lock::{Entered, places};
@@ -125,18 +125,10 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     pub(crate) fn read_in_batches<R>(&self, keys: &[K], look: impl Fn(&V) -> R) -> Vec<Option<R>> {
         let mut results = Vec::with_capacity(keys.len());
         let mut entered = self.enter_to_read();
-        let hash_of = |key| self.hasher.hash_one(key);
-        let read = |table: &Table<K, V>, hash, key: &K| {
-            let found = table.find(hash, |stored| key == stored);
-            found.map(|(_, value)| look(value))
-        };
         let mut plan = Plan::default();
         for keys in keys.chunks(CHUNK) {
             let whole = self.unless_spread(Posted::read, |guard| {
-                results.extend(
-                    keys.iter()
-                        .map(|key| read(guard.table(), hash_of(key), key)),
-                )
+                read_many(guard.table(), &self.hasher, keys, &look, &mut results);
             });
             let Err(spread) = whole else { continue };
             let start = results.len();
@@ -147,10 +139,14 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
                     self.read_run(&mut entered, spread, keys, results, &look);
                 }
             } else {
-                let steps = plan.make(keys.iter().map(hash_of), spread.count());
+                let steps = plan.make(
+                    keys.iter().map(|key| self.hasher.hash_one(key)),
+                    spread.count(),
+                );
                 let lock = |hash| self.read_shard(hash);
                 self.follow(steps, Intent::Read, lock, |guard, hash, at| {
-                    results[at] = read(guard.table(), hash, &keys[at]);
+                    let found = guard.table().find(hash, |stored| keys[at] == *stored);
+                    results[at] = found.map(|(_, value)| look(value));
                 });
             }
         }

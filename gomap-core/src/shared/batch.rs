@@ -1,5 +1,12 @@
 //! Overlapping the cache misses of a batch.
 
+use std::hash::{BuildHasher, Hash};
+
+use super::{RUN, Table, hash_run};
+
+/// A table of no more entries is likely to be in cache, where prefetching only costs.
+const IN_CACHE: usize = 2048;
+
 /// How many keys ahead a batch prefetches: about as many misses as a core keeps in flight.
 pub const LOOKAHEAD: usize = 16;
 
@@ -28,13 +35,30 @@ impl Ahead {
     }
 }
 
-/// The results of `finish` for each key, some steps after `start` has hashed and prefetched for it.
+/// Adds what `look` makes of each key's value to `results`.
 #[inline]
-pub fn looking_ahead<'a, K, R>(
-    keys: &'a [K],
-    start: impl Fn(&'a K) -> u64,
-    mut finish: impl FnMut(&'a K, u64) -> R,
-) -> impl Iterator<Item = R> {
-    let mut ahead = Ahead::new(keys, &start);
-    (keys.iter().enumerate()).map(move |(at, key)| finish(key, ahead.take(keys, at, &start)))
+pub fn read_many<K: Hash + Eq, V, R>(
+    table: &Table<K, V>,
+    hasher: &impl BuildHasher,
+    keys: &[K],
+    look: impl Fn(&V) -> R,
+    results: &mut Vec<Option<R>>,
+) {
+    let hash_of = |key: &K| hasher.hash_one(key);
+    if table.len() <= IN_CACHE {
+        let find = |key: &K| table.find(hash_of(key), |stored| key == stored);
+        return results.extend(
+            keys.iter()
+                .map(|key| find(key).map(|(_, value)| look(value))),
+        );
+    }
+    for keys in keys.chunks(RUN) {
+        let hashes = &mut [0; RUN][..keys.len()];
+        hash_run(keys, hashes, hash_of).for_each(drop);
+        let start = results.len();
+        results.resize_with(start + keys.len(), || None);
+        let results = &mut results[start..];
+        let found = |at: usize, value: &V| results[at] = Some(look(value));
+        table.find_each(hashes, |at, stored| keys[at] == *stored, found);
+    }
 }

@@ -5,13 +5,10 @@ use std::ops::ControlFlow;
 
 use equivalent::Equivalent;
 
-use super::batch::Ahead;
+use super::batch::{Ahead, read_many};
 use super::range::Progress;
 use super::removal::cleared;
-use super::{Intent, Occupied, Table, Watch, looking_ahead, rehash};
-
-/// A table of no more entries is likely to be in cache, where prefetching only costs.
-const IN_CACHE: usize = 2048;
+use super::{Intent, Occupied, Table, Watch, rehash};
 
 pub(super) type TableOf<M> = Table<<M as Locked>::Key, <M as Locked>::Value>;
 
@@ -205,18 +202,9 @@ pub trait Locked: Sized {
         look: impl Fn(&Self::Value) -> R,
     ) -> Vec<Option<R>> {
         self.read_all(Purpose::Lookup, |tables, hasher| {
-            let read = |key: &Self::Key, hash| {
-                let found = tables[0].find(hash, |stored| key == stored);
-                found.map(|(_, value)| look(value))
-            };
-            if tables[0].len() <= IN_CACHE {
-                return keys
-                    .iter()
-                    .map(|key| read(key, hasher.hash_one(key)))
-                    .collect();
-            }
-            let start = |key| hash_and_prefetch(tables[0], hasher, key, Intent::Read);
-            looking_ahead(keys, start, read).collect()
+            let mut results = Vec::with_capacity(keys.len());
+            read_many(tables[0], hasher, keys, look, &mut results);
+            results
         })
     }
 
@@ -230,8 +218,13 @@ pub trait Locked: Sized {
         write: impl Fn(&mut TableOf<Self>, &Self::Hasher, u64, &mut T),
     ) {
         self.write_each(|table, hasher| {
-            let start =
-                |table: &_, item: &T| hash_and_prefetch(table, hasher, key(item), Intent::Write);
+            let start = |table: &TableOf<Self>, item: &T| {
+                let hash = hasher.hash_one(key(item));
+                table
+                    .hint()
+                    .prefetch::<Self::Key, Self::Value>(hash, Intent::Write);
+                hash
+            };
             let mut ahead = Ahead::new(items, |item| start(table, item));
             for at in 0..items.len() {
                 let hash = ahead.take(items, at, |item| start(table, item));
@@ -239,16 +232,4 @@ pub trait Locked: Sized {
             }
         });
     }
-}
-
-#[inline]
-fn hash_and_prefetch<K: Hash, V>(
-    table: &Table<K, V>,
-    hasher: &impl BuildHasher,
-    key: &K,
-    intent: Intent,
-) -> u64 {
-    let hash = hasher.hash_one(key);
-    table.hint().prefetch::<K, V>(hash, intent);
-    hash
 }

@@ -14,7 +14,7 @@ mod removal;
 mod summary;
 mod watch;
 
-pub use batch::{LOOKAHEAD, looking_ahead};
+pub use batch::{LOOKAHEAD, read_many};
 pub use common::*;
 pub use locked::{Locked, Purpose};
 pub use once::OnceBox;
@@ -26,7 +26,9 @@ pub use watch::Watch;
 
 pub use crate::cursor::{Cursor, Pending, Reader};
 pub use crate::map::{entry, rehash};
-pub use crate::table::{Hint, Intent, Occupied, Place, RUN, Table, Vacant, is_nan, prefetch};
+pub use crate::table::{
+    Hint, Intent, Occupied, Place, RUN, Table, Vacant, hash_run, is_nan, prefetch,
+};
 
 /// std's and parking_lot's concurrency types, or loom's under `--cfg loom`.
 pub mod sync {

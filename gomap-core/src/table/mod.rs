@@ -56,7 +56,7 @@ pub use error::TryReserveError;
 pub use extract::ExtractIf;
 pub use hint::{Hint, Intent, prefetch};
 pub use iter::{Drain, IntoIter, Iter, IterMut};
-pub use sift::RUN;
+pub use sift::{RUN, hash_run};
 pub(crate) use span::SPAN;
 use store::Store;
 pub use write::{Occupied, Place, Vacant};

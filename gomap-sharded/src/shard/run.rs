@@ -3,7 +3,7 @@
 use std::hint::cold_path;
 use std::marker::PhantomData;
 
-use gomap_core::shared::{Hint, Intent, RUN, Table, prefetch};
+use gomap_core::shared::{Hint, RUN, Table, hash_run};
 
 use super::Signpost;
 use crate::lock::{Creditor, Outermost, Run, places};
@@ -41,15 +41,7 @@ impl<'a, K, V> Signposts<'a, K, V> {
     {
         const { assert!(RUN <= u64::BITS as usize) };
         let hashes = &mut [0; RUN][..keys.len()];
-        let marks = keys.iter().zip(&mut *hashes).map(|(key, hash)| {
-            // The keys are read in bursts, which the processor does not take for a stream.
-            prefetch(
-                std::ptr::from_ref(key).wrapping_add(RUN).addr(),
-                Intent::Read,
-            );
-            *hash = hash_of(key);
-            &self.for_hash(*hash).marks
-        });
+        let marks = hash_run(keys, hashes, hash_of).map(|hash| &self.for_hash(hash).marks);
         let Some(run) = Run::begin(outermost, &self.0[0].marks, marks) else {
             return (0..keys.len()).map(|at| 1 << at).sum();
         };

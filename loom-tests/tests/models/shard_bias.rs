@@ -131,3 +131,32 @@ fn spreading_under_a_marked_reader() {
     })
     .are([Some(0)]);
 }
+
+/// A map in which this thread has a mark in both shards, so that its batches are runs.
+fn marked_throughout() -> Arc<Sharded> {
+    let map = after_reads(EARNS_A_MARK + 1);
+    (0..=EARNS_A_MARK).for_each(|_| assert_eq!(map.get(&1), Some(0)));
+    map
+}
+
+/// Under loom a run has two keys.
+#[test]
+fn runs_of_lookups_and_a_write() {
+    explore(2, || {
+        let batch = |map: &Sharded| map.get_many(&[1, 0, 0]);
+        let (seen, _) = race(&marked_throughout(), batch, |map| bump(map, 0));
+        (seen[1].unwrap(), seen[2].unwrap())
+    })
+    .are([(0, 0), (0, 1), (1, 1)]);
+}
+
+/// The writer may read the list of a later run, which is in the other shard.
+#[test]
+fn a_run_that_moves_on_from_a_writers_shard() {
+    explore(2, || {
+        let batch = |map: &Sharded| map.get_many(&[0, 0, 1, 1]);
+        let (seen, _) = race(&marked_throughout(), batch, |map| bump(map, 0));
+        (seen[0].unwrap(), seen[1].unwrap())
+    })
+    .are([(0, 0), (0, 1), (1, 1)]);
+}

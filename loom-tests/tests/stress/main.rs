@@ -8,6 +8,7 @@
 mod any_map;
 mod appends;
 mod counted;
+mod runs;
 mod whole_map;
 
 use std::time::{Duration, Instant};
