@@ -96,7 +96,10 @@ macro_rules! free_slot {
             owned: AtomicBool::new(false),
             runs: AtomicU32::new(0),
             listed: AtomicU32::new(0),
+            #[cfg(not(loom))]
             list: [const { AtomicU32::new(0) }; RUN],
+            #[cfg(loom)]
+            list: std::array::from_fn(|_| AtomicU32::new(0)),
         })
     };
 }
