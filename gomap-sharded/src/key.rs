@@ -6,11 +6,12 @@
 
 use std::hash::{BuildHasher, Hash};
 
-use gomap_core::shared::{Intent, Occupied, Table, rehash};
+use gomap_core::shared::{Aim, Intent, Occupied, Table, rehash};
 
 use crate::ShardedMap;
 use crate::lock::{Access, Entered, Outermost};
 use crate::shard::{PlainGuard, Posted, ReadGuard};
+use crate::spread::Picked;
 
 /// Whether a result is too large to share its place with a call out of line. The plain case would
 /// then copy it through memory, and each copy would wait for the stores to the entry.
@@ -30,19 +31,18 @@ impl<K, V, S> ShardedMap<K, V, S> {
         look: impl FnOnce(&K, &V) -> R,
     ) -> Option<R> {
         if let Some(mut outermost) = Outermost::enter(self, access) {
-            let spread = self.spread.get();
-            let shard = || spread.map_or_else(|| self.first(), |spread| spread.shard_for(hash));
+            let picked = self.spread.get().map(|spread| spread.pick(hash));
+            let shard = || picked.as_ref().map_or_else(|| self.first(), Picked::posted);
             // Once a map has spread, its first shard has no marks.
             if let Some(lookout) = shard().admit(Some(&mut outermost), &self.quiet) {
                 let found = lookout.find(hash, is_key, shard);
                 return found.map(|(key, value)| look(key, value));
             }
-            if let Some(spread) = spread
-                && let Some(guard) = (spread.shard_for(hash))
-                    .prefetch_bucket(hash, Intent::Read)
-                    .try_read_plainly()
+            if let Some(shard) = picked.as_ref().map(Picked::posted)
+                && let aim = shard.prefetch_bucket(hash, Intent::Read)
+                && let Some(guard) = shard.try_read_plainly()
             {
-                let found = guard.table().find(hash, is_key);
+                let found = guard.table().find(aim, is_key);
                 return found.map(|(key, value)| look(key, value));
             }
         }
@@ -95,13 +95,15 @@ impl<K, V, S> ShardedMap<K, V, S> {
         hash: u64,
         intent: Intent,
         adds: bool,
-    ) -> Option<PlainGuard<'_, K, V>> {
-        match self.spread.get() {
-            Some(spread) => (spread.shard_for(hash))
-                .prefetch_bucket(hash, intent)
-                .try_write_plainly(adds, || ()),
-            None => self.try_write_whole_plainly(adds),
-        }
+    ) -> Option<(PlainGuard<'_, K, V>, Aim<K, V>)> {
+        let Some(spread) = self.spread.get() else {
+            let only = self.try_write_whole_plainly(adds)?;
+            let aim = only.table().hint().aim(hash);
+            return Some((only, aim));
+        };
+        let shard = spread.shard_for(hash);
+        let aim = shard.prefetch_bucket(hash, intent);
+        Some((shard.try_write_plainly(adds, || ())?, aim))
     }
 }
 
@@ -111,7 +113,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     #[track_caller]
     pub(crate) fn write_table<R>(&self, hash: u64, write: impl FnOnce(&mut Table<K, V>) -> R) -> R {
         if let Some(_outermost) = Outermost::enter(self, Access::Write)
-            && let Some(mut guard) = self.try_write_plainly(hash, Intent::Write, true)
+            && let Some((mut guard, _)) = self.try_write_plainly(hash, Intent::Write, true)
         {
             guard.end_streak();
             return write(guard.table_mut());
@@ -136,10 +138,10 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         write: impl FnOnce(Occupied<'_, K, V>) -> Option<R>,
     ) -> Option<R> {
         if let Some(_outermost) = Outermost::enter(self, Access::Write)
-            && let Some(mut guard) = self.try_write_plainly(hash, Intent::Write, false)
+            && let Some((mut guard, aim)) = self.try_write_plainly(hash, Intent::Write, false)
         {
             guard.end_streak();
-            return write((guard.table_mut()).occupied(hash, is_key, rehash(&self.hasher))?);
+            return write((guard.table_mut()).occupied(aim, is_key, rehash(&self.hasher))?);
         }
         if is_large::<R>() {
             return self.write_entry_fully(hash, is_key, write);
@@ -189,11 +191,11 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         present: impl FnOnce(&mut V, K, T) -> R,
     ) -> Option<R> {
         if let Some(_outermost) = Outermost::enter(self, Access::Write)
-            && let Some(mut guard) =
+            && let Some((mut guard, aim)) =
                 self.try_write_plainly(hash, Table::<K, V>::UPSERT_INTENT, true)
         {
             let outcome =
-                (guard.table_mut()).upsert(hash, key, input, make, present, rehash(&self.hasher));
+                (guard.table_mut()).upsert(aim, key, input, make, present, rehash(&self.hasher));
             if outcome.is_some() {
                 guard.end_streak();
             }

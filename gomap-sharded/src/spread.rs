@@ -33,6 +33,9 @@ pub(crate) fn index_among(count: usize, hash: u64) -> usize {
     (hash >> SHARD_SHIFT) as usize & count.wrapping_sub(1)
 }
 
+/// Indexes are kept multiplied by a signpost's size, which spares each call two shifts.
+const SCALE: usize = align_of::<Signpost>();
+
 /// Processors fetch lines in pairs.
 #[repr(align(128))]
 struct OwnLine<T>(T);
@@ -41,7 +44,7 @@ struct OwnLine<T>(T);
 pub(crate) struct Spread<K, V> {
     shards: Box<[OwnLine<Shard<K, V>>]>,
     signposts: Box<[Signpost]>,
-    /// One less than their number.
+    /// One less than their number, times [`SCALE`].
     mask: usize,
 }
 
@@ -53,7 +56,7 @@ impl<K, V> Spread<K, V> {
         let (signposts, shards): (Vec<_>, Vec<_>) = posted.unzip();
         assert!(shards.len().is_power_of_two() && shards.len() <= MAX_SHARDS);
         Self {
-            mask: shards.len() - 1,
+            mask: (shards.len() - 1) * SCALE,
             shards: shards.into(),
             signposts: signposts.into(),
         }
@@ -71,21 +74,26 @@ impl<K, V> Spread<K, V> {
 
     /// The shard at `index`, modulo their number.
     #[inline(always)]
-    #[allow(unsafe_code)]
     pub(crate) fn at(&self, index: usize) -> Posted<'_, K, V> {
-        let index = index & self.mask;
-        // SAFETY: both slices have `mask + 1` items, which pair up by index and belong to one map.
-        unsafe {
-            Posted::new(
-                &self.shards.get_unchecked(index).0,
-                self.signposts.get_unchecked(index),
-            )
+        self.pick_scaled(index.wrapping_mul(SCALE)).posted()
+    }
+
+    #[inline(always)]
+    pub(crate) fn pick(&self, hash: u64) -> Picked<'_, K, V> {
+        self.pick_scaled((hash >> (SHARD_SHIFT - SCALE.ilog2())) as usize)
+    }
+
+    #[inline(always)]
+    fn pick_scaled(&self, scaled: usize) -> Picked<'_, K, V> {
+        Picked {
+            spread: self,
+            scaled: scaled & self.mask,
         }
     }
 
     #[inline(always)]
     pub(crate) fn shard_for(&self, hash: u64) -> Posted<'_, K, V> {
-        self.at((hash >> SHARD_SHIFT) as usize)
+        self.pick(hash).posted()
     }
 
     /// Whether this thread has marks in most shards, going by a few.
@@ -115,6 +123,41 @@ impl<K, V> Spread<K, V> {
 
     pub(crate) fn into_tables(self) -> impl Iterator<Item = Table<K, V>> {
         self.shards.into_iter().map(|shard| shard.0.into_table())
+    }
+}
+
+/// One of a spread's shards, before its address is worked out.
+pub(crate) struct Picked<'a, K, V> {
+    spread: &'a Spread<K, V>,
+    /// Its index, times [`SCALE`].
+    scaled: usize,
+}
+
+impl<'a, K, V> Picked<'a, K, V> {
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub(crate) fn posted(&self) -> Posted<'a, K, V> {
+        // SAFETY: the two slices pair up by index, and belong to one map.
+        unsafe {
+            Posted::new(
+                &self.item(&self.spread.shards).0,
+                self.item(&self.spread.signposts),
+            )
+        }
+    }
+
+    /// # Safety
+    /// There is an item for each shard.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    unsafe fn item<T>(&self, items: &'a [T]) -> &'a T {
+        const { assert!(size_of::<T>().is_multiple_of(SCALE)) };
+        // SAFETY: the mask has left a multiple of `SCALE` that stands for an index of `items`.
+        unsafe {
+            &*items
+                .as_ptr()
+                .byte_add(self.scaled * (size_of::<T>() / SCALE))
+        }
     }
 }
 

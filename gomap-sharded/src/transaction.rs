@@ -27,8 +27,8 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         if let Some(spread) = self.spread.get() {
             spread
                 .shard_for(hash)
-                .prefetch_bucket(hash, intent)
-                .prefetch_lock();
+                .prefetch_lock()
+                .prefetch_bucket(hash, intent);
         }
         hash
     }

@@ -27,7 +27,7 @@ pub use watch::Watch;
 pub use crate::cursor::{Cursor, Pending, Reader};
 pub use crate::map::{entry, rehash};
 pub use crate::table::{
-    Hint, Intent, Occupied, Place, RUN, Table, Vacant, hash_run, is_nan, prefetch,
+    Aim, Hint, Intent, Occupied, Place, RUN, Table, Vacant, hash_run, is_nan, prefetch,
 };
 
 /// std's and parking_lot's concurrency types, or loom's under `--cfg loom`.

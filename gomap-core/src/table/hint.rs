@@ -1,5 +1,7 @@
 //! Prefetching a bucket without access to its table.
 
+use std::marker::PhantomData;
+
 use super::{Bucket, Table};
 
 pub(super) const LINE: usize = 64;
@@ -28,16 +30,65 @@ pub struct Hint {
 }
 
 impl Hint {
+    /// Works out which bucket `hash` picks in a `Table<K, V>`.
+    #[inline(always)]
+    #[must_use]
+    pub fn aim<K, V>(self, hash: u64) -> Aim<K, V> {
+        Aim {
+            hash,
+            mask: self.mask,
+            offset: (hash as usize & self.mask).wrapping_mul(Bucket::<K, V>::LAYOUT.size()),
+            table: PhantomData,
+        }
+    }
+
     /// Starts to load the bucket that `hash` picks in a `Table<K, V>`.
     #[inline(always)]
-    pub fn prefetch<K, V>(self, hash: u64, intent: Intent) {
-        let size = Bucket::<K, V>::LAYOUT.size();
-        let bucket = self
-            .array
-            .addr()
-            .wrapping_add((hash as usize & self.mask).wrapping_mul(size));
+    pub fn prefetch<K, V>(self, hash: u64, intent: Intent) -> Aim<K, V> {
+        let aim = self.aim(hash);
+        let bucket = self.array.addr().wrapping_add(aim.offset);
         prefetch(bucket, intent);
-        prefetch_later_lines(bucket, size, intent);
+        prefetch_later_lines(bucket, Bucket::<K, V>::LAYOUT.size(), intent);
+        aim
+    }
+}
+
+/// A hash, and where its bucket lies in a table of the size that a [`Hint`] gave.
+pub struct Aim<K, V> {
+    hash: u64,
+    mask: usize,
+    offset: usize,
+    table: PhantomData<fn() -> (K, V)>,
+}
+
+/// What a search starts from: a hash, or an [`Aim`], which spares it some arithmetic.
+pub trait Hashed<K, V> {
+    /// The hash.
+    fn hash(&self) -> u64;
+
+    /// The aim, if it is one.
+    #[inline(always)]
+    fn as_aim(&self) -> Option<&Aim<K, V>> {
+        None
+    }
+}
+
+impl<K, V> Hashed<K, V> for u64 {
+    #[inline(always)]
+    fn hash(&self) -> u64 {
+        *self
+    }
+}
+
+impl<K, V> Hashed<K, V> for Aim<K, V> {
+    #[inline(always)]
+    fn hash(&self) -> u64 {
+        self.hash
+    }
+
+    #[inline(always)]
+    fn as_aim(&self) -> Option<&Self> {
+        Some(self)
     }
 }
 
@@ -80,6 +131,19 @@ impl<K, V> Table<K, V> {
     } else {
         Intent::Read
     };
+
+    /// Like [`head_for`](Self::head_for), by an aim if there is one that fits.
+    #[inline(always)]
+    pub(super) fn head_at(&self, hashed: &impl Hashed<K, V>) -> Bucket<K, V> {
+        if let Some(aim) = hashed.as_aim() {
+            if aim.mask == self.mask {
+                // SAFETY: the offset is that of a bucket whose index is within the mask.
+                return unsafe { self.buckets.byte_add(aim.offset) };
+            }
+            std::hint::cold_path();
+        }
+        self.head_for(hashed.hash())
+    }
 
     /// Where the current array is.
     #[inline]

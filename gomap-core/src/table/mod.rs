@@ -54,7 +54,7 @@ pub(crate) use bucket::CELLS;
 use bucket::{Bucket, Cell};
 pub use error::TryReserveError;
 pub use extract::ExtractIf;
-pub use hint::{Hint, Intent, prefetch};
+pub use hint::{Aim, Hashed, Hint, Intent, prefetch};
 pub use iter::{Drain, IntoIter, Iter, IterMut};
 pub use sift::{RUN, hash_run};
 pub(crate) use span::SPAN;
@@ -242,25 +242,33 @@ impl<K, V> Table<K, V> {
 
     /// The start of the chain that holds `hash`'s keys now.
     #[inline]
-    fn chain_for(&self, hash: u64) -> Bucket<K, V> {
+    fn chain_for(&self, hashed: &impl Hashed<K, V>) -> Bucket<K, V> {
         if self.flags & GROWING != 0 {
             std::hint::cold_path();
-            if let Some(old) = self.unevacuated(hash) {
+            if let Some(old) = self.unevacuated(hashed.hash()) {
                 return old;
             }
         }
-        self.head_for(hash)
+        self.head_at(hashed)
     }
 
     #[inline]
-    fn find_cell(&self, hash: u64, is_key: impl FnMut(&K) -> bool) -> Option<Cell<K, V>> {
+    fn find_cell(
+        &self,
+        hash: impl Hashed<K, V>,
+        is_key: impl FnMut(&K) -> bool,
+    ) -> Option<Cell<K, V>> {
         // SAFETY: the chain is live, or is `Bucket::NONE`.
-        unsafe { self.chain_for(hash).find(hash, is_key) }
+        unsafe { self.chain_for(&hash).find(hash.hash(), is_key) }
     }
 
     /// The entry with this hash whose key passes `is_key`.
     #[inline]
-    pub fn find(&self, hash: u64, is_key: impl FnMut(&K) -> bool) -> Option<(&K, &V)> {
+    pub fn find(
+        &self,
+        hash: impl Hashed<K, V>,
+        is_key: impl FnMut(&K) -> bool,
+    ) -> Option<(&K, &V)> {
         // SAFETY: the cell is filled, and borrowed with the table.
         self.find_cell(hash, is_key)
             .map(|cell| unsafe { cell.pair() })

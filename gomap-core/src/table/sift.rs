@@ -75,7 +75,7 @@ impl<K, V> Table<K, V> {
         found: impl FnMut(usize, &'a V),
     ) {
         // SAFETY: each chain is live, or is `Bucket::NONE`, and is borrowed with the table.
-        unsafe { sift(hashes, |_, hash| self.chain_for(hash), is_key, found) }
+        unsafe { sift(hashes, |_, hash| self.chain_for(&hash), is_key, found) }
     }
 }
 

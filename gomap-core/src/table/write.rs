@@ -3,7 +3,7 @@
 use std::hint::cold_path;
 
 use super::tophash::{EMPTY_ONE, Needle, Tophashes};
-use super::{Bucket, Cell, DISMANTLING, GROWING, Table};
+use super::{Bucket, Cell, DISMANTLING, GROWING, Hashed, Table};
 
 /// Where a key is, or where it would go.
 pub enum Place<'a, K, V> {
@@ -43,15 +43,16 @@ impl<K, V> Table<K, V> {
     #[inline]
     pub fn place(
         &mut self,
-        hash: u64,
+        hashed: impl Hashed<K, V>,
         is_key: impl FnMut(&K) -> bool,
         rehash: impl Fn(&K) -> u64,
     ) -> Place<'_, K, V> {
+        let hash = hashed.hash();
         if self.flags & (GROWING | DISMANTLING) != 0 {
             cold_path();
             self.grow_work(hash, rehash);
         }
-        let head = self.head_for(hash);
+        let head = self.head_at(&hashed);
         // SAFETY: the chain is live, or is `Bucket::NONE`.
         match unsafe { head.find(hash, is_key) } {
             Some(cell) => {
@@ -85,7 +86,7 @@ impl<K, V> Table<K, V> {
     #[inline]
     pub fn occupied(
         &mut self,
-        hash: u64,
+        hash: impl Hashed<K, V>,
         is_key: impl FnMut(&K) -> bool,
         rehash: impl Fn(&K) -> u64,
     ) -> Option<Occupied<'_, K, V>> {
@@ -119,7 +120,7 @@ impl<K, V> Table<K, V> {
     #[inline(always)]
     pub fn upsert<T, R>(
         &mut self,
-        hash: u64,
+        hash: impl Hashed<K, V>,
         key: K,
         input: T,
         make: impl FnOnce(T) -> V,

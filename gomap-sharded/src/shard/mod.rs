@@ -8,7 +8,7 @@ use std::ptr::null_mut;
 
 use gomap_core::shared::sync::UnsafeCell;
 use gomap_core::shared::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize, Ordering::Relaxed};
-use gomap_core::shared::{Hint, Intent, Table, prefetch};
+use gomap_core::shared::{Aim, Hint, Intent, Table, prefetch};
 use smallvec::SmallVec;
 
 use crate::lock::{Lock, Marks};
@@ -40,7 +40,7 @@ unsafe impl<K: Send + Sync, V: Send + Sync> Sync for Shard<K, V> {}
 /// That is because whoever sets the first mark, or restores marks, first has them follow the table.
 /// At other times they may be stale or torn, which only wastes a prefetch.
 #[derive(Default)]
-#[repr(C)]
+#[repr(C, align(16))]
 pub(crate) struct Signpost {
     marks: Marks,
     mask: AtomicU32,
@@ -134,9 +134,8 @@ impl<'a, K, V> Posted<'a, K, V> {
 
     /// Starts to load the bucket for `hash`.
     #[inline(always)]
-    pub(crate) fn prefetch_bucket(self, hash: u64, intent: Intent) -> Self {
-        self.signpost.hint().prefetch::<K, V>(hash, intent);
-        self
+    pub(crate) fn prefetch_bucket(self, hash: u64, intent: Intent) -> Aim<K, V> {
+        self.signpost.hint().prefetch(hash, intent)
     }
 
     /// Starts to load the lock's line, which an atomic operation would not do until its turn came.

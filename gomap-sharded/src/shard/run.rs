@@ -91,3 +91,8 @@ fn with_repeats(passed: u64, hashes: &[u64]) -> u64 {
         |first: usize| (first..hashes.len()).filter(move |at| hashes[*at] == hashes[first]);
     (places(passed).flat_map(repeats)).fold(0, |bits, at| bits | 1 << at)
 }
+
+#[test]
+fn only_the_later_places_of_a_key_are_added() {
+    assert_eq!(with_repeats(0b000_0110, &[7, 7, 8, 9, 8, 7, 9]), 0b011_0110);
+}

@@ -125,13 +125,6 @@ pub const BUGS: &[Bug] = &[
         model: "shard_bias::runs_of_lookups_and_a_write",
     },
     Bug {
-        name: "run: a repeat of a key that was passed over keeps its older value",
-        file: "gomap-sharded/src/shard/run.rs",
-        right: "with_repeats(passed, hashes)\n",
-        wrong: "passed\n",
-        model: "shard_bias::a_run_that_moves_on_from_a_writers_shard",
-    },
-    Bug {
         name: "bias: a new key evicts marked readers",
         file: "gomap-sharded/src/key.rs",
         right: "if claim.can_append() &&",
