@@ -264,6 +264,20 @@ impl Lock {
         )
     }
 
+    /// Like [`evict`](Self::evict), if no reader is in. Otherwise the marks go back whatever their
+    /// lease, as only they lead the next writer to a marked reader.
+    #[cfg(feature = "rayon")]
+    pub(crate) fn try_evict(&self, marks: &Marks, quiet: &Quiet) -> bool {
+        if self.has_counted_readers() {
+            return false;
+        }
+        let met = marks.has_readers(self.withdraw(marks, quiet));
+        if met {
+            marks.restore(self.withdrawn.swap(0, Relaxed));
+        }
+        !met
+    }
+
     /// Locks everyone out of all of `locks` at one moment. Every caller lists them in one order.
     pub(crate) fn write_all<'a>(
         locks: &[&Self],
@@ -364,7 +378,7 @@ impl Lock {
 
     /// For the writer: withdraws any marks, and tells whether a reader is in.
     #[inline]
-    pub(crate) fn has_readers(&self, marks: &Marks, quiet: &Quiet) -> bool {
+    fn has_readers(&self, marks: &Marks, quiet: &Quiet) -> bool {
         self.has_counted_readers() || marks.has_readers(self.withdraw(marks, quiet))
     }
 

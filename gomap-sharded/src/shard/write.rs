@@ -59,8 +59,7 @@ impl<'a, K, V> Posted<'a, K, V> {
     pub(crate) fn try_write(self, quiet: &Quiet) -> Option<WriteGuard<'a, K, V>> {
         let lock = &self.shard.lock;
         let claim = lock.try_claim().then(|| Claim(self))?;
-        let guard =
-            (!lock.has_readers(&self.signpost.marks, quiet)).then_some(WriteGuard(claim))?;
+        let guard = (lock.try_evict(&self.signpost.marks, quiet)).then_some(WriteGuard(claim))?;
         guard.end_streak();
         guard.may_move();
         Some(guard)

@@ -144,6 +144,26 @@ fn parallel_walks_may_use_rayon_in_their_closures() {
     }
 }
 
+/// Writers keep a mark after checking it some hundreds of times, but not while its reader is in.
+#[test]
+fn a_parallel_retain_waits_for_a_reader_whose_mark_is_due_to_end() {
+    for writes in 0..300 {
+        let map = ShardedMap::with_capacity_hasher_and_shards(3_000, RandomState::new(), 1);
+        map.insert(0, 0);
+        (0..200).for_each(|_| _ = map.get(&0));
+        (0..writes).for_each(|_| _ = map.insert(0, 0));
+        let has_written = AtomicBool::new(false);
+        std::thread::scope(|threads| {
+            map.view(&0, |_| {
+                threads.spawn(|| map.par_retain(|_, _| has_written.swap(true, Relaxed)));
+                (0..10).for_each(|_| linger());
+                assert!(!has_written.load(Relaxed), "after {writes} writes");
+            });
+        });
+        assert!(map.is_empty());
+    }
+}
+
 #[test]
 fn a_new_key_does_not_wait_for_a_steady_reader() {
     let map = ShardedMap::with_capacity_hasher_and_shards(3_000, RandomState::new(), 1);
