@@ -34,13 +34,13 @@ impl<K, V> Table<K, V> {
     #[must_use]
     pub fn wants_brisk_step(&self, adds: bool) -> bool {
         self.flags & (GROWING | DISMANTLING) != 0
-            || adds && (self.count >= self.room || self.is_loose())
+            || adds && self.count >= self.room
     }
 
-    /// Whether there are more overflow buckets than the entries could need.
+    /// Whether a small table has more overflow buckets than its entries could need.
     #[inline]
-    fn is_loose(&self) -> bool {
-        usize::from(self.noverflow) * CELLS > self.count
+    pub(super) fn is_loose(&self) -> bool {
+        self.b <= SMALL_B && usize::from(self.noverflow) * CELLS > self.count
     }
 
     /// Prepares a write to one of many tables that threads share. Go's small steps of growth are

@@ -172,7 +172,8 @@ impl<K, V> Table<K, V> {
         // The count has 16 bits, so a large table counts one in 2^(B-15), by chance.
         if self.b < 16 || crate::sync::random() & ((1 << (self.b - 15)) - 1) == 0 {
             self.noverflow = self.noverflow.saturating_add(1);
-            if self.has_too_many_overflows() {
+            // The next new key then looks into it.
+if self.has_too_many_overflows() || self.is_loose() {
                 self.room = 0;
             }
         }

@@ -32,11 +32,11 @@ impl Marks {
         outermost: Option<&'a mut Outermost<'_, impl Creditor>>,
         quiet: &Quiet,
     ) -> Option<Admitted<'a>> {
-        let (slot, bit) = slots::mine();
+        let bit = slots::mine().1;
         if self.0.load(Relaxed) & bit == 0 {
             return None;
         }
-        let slot = slot.filter(|slot| outermost.is_some() || slot.reading.load(Relaxed) == 0)?;
+        let slot = slots::mine().0.filter(|slot| outermost.is_some() || slot.reading.load(Relaxed) == 0)?;
         quiet.announce(&slot.reading, self.address());
         let admitted = Admitted {
             slot,
