@@ -83,8 +83,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
                 .filter(|step| index_among(shards, step.0 ^ first) == 0)
             {
                 if let (Some(spread), Some(ahead)) = (spread, steps.get(done + LOOKAHEAD)) {
-                    let shard = spread.shard_for(ahead.0);
-                    shard.prefetch_lock().prefetch_bucket(ahead.0, intent);
+                    spread.shard_for(ahead.0).prefetch(ahead.0, intent);
                 }
                 step(&mut guard, hash, at as usize);
                 done += 1;

@@ -39,7 +39,7 @@ impl<K, V, S> ShardedMap<K, V, S> {
                 return found.map(|(key, value)| look(key, value));
             }
             if let Some(shard) = picked.as_ref().map(Picked::posted)
-                && let aim = shard.prefetch_bucket(hash, Intent::Read)
+                && let aim = shard.prefetch(hash, Intent::Read)
                 && let Some(guard) = shard.try_read_plainly()
             {
                 let found = guard.table().find(aim, is_key);
@@ -102,7 +102,7 @@ impl<K, V, S> ShardedMap<K, V, S> {
             return Some((only, aim));
         };
         let shard = spread.shard_for(hash);
-        let aim = shard.prefetch_bucket(hash, intent);
+        let aim = shard.prefetch(hash, intent);
         Some((shard.try_write_plainly(adds, || ())?, aim))
     }
 }

@@ -25,10 +25,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     fn hash_and_approach<Q: Hash + ?Sized>(&self, key: &Q, intent: Intent) -> u64 {
         let hash = self.hasher.hash_one(key);
         if let Some(spread) = self.spread.get() {
-            spread
-                .shard_for(hash)
-                .prefetch_lock()
-                .prefetch_bucket(hash, intent);
+            spread.shard_for(hash).prefetch(hash, intent);
         }
         hash
     }

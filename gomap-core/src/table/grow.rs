@@ -33,8 +33,7 @@ impl<K, V> Table<K, V> {
     #[inline]
     #[must_use]
     pub fn wants_brisk_step(&self, adds: bool) -> bool {
-        self.flags & (GROWING | DISMANTLING) != 0
-            || adds && self.count >= self.room
+        self.flags & (GROWING | DISMANTLING) != 0 || adds && self.count >= self.room
     }
 
     /// Whether a small table has more overflow buckets than its entries could need.
@@ -49,7 +48,7 @@ impl<K, V> Table<K, V> {
     #[inline(never)]
     pub fn take_brisk_step(&mut self, rehash: impl Fn(&K) -> u64) {
         self.hurry_growth(BRISK_STEP, &rehash);
-        if self.b > SMALL_B || self.flags & GROWING != 0 {
+        if self.flags & GROWING != 0 {
             return;
         }
         // If there is no memory for either, the table goes on in Go's way.
@@ -62,6 +61,10 @@ impl<K, V> Table<K, V> {
             // Go would wait for an overflow bucket for each bucket. By then, as keys turn over,
             // chance has doubled every small table too.
             let _ = self.resize(self.b, rehash);
+        }
+        // Otherwise each overwrite would come here, until a new key did this.
+        if self.has_allocated() {
+            self.renew_room();
         }
     }
 
@@ -81,6 +84,11 @@ impl<K, V> Table<K, V> {
             self.start_growth(!self.overloaded_by_one_more());
             self.grow_work(hash, &rehash);
         }
+        self.renew_room();
+    }
+
+    /// Works out `room` afresh, for a table that has allocated.
+    fn renew_room(&mut self) {
         if !self.has_too_many_overflows() {
             self.room = self.prefault_step().min(load_limit(self.b));
         }

@@ -173,7 +173,7 @@ impl<K, V> Table<K, V> {
         if self.b < 16 || crate::sync::random() & ((1 << (self.b - 15)) - 1) == 0 {
             self.noverflow = self.noverflow.saturating_add(1);
             // The next new key then looks into it.
-if self.has_too_many_overflows() || self.is_loose() {
+            if self.has_too_many_overflows() || self.is_loose() {
                 self.room = 0;
             }
         }

@@ -36,7 +36,9 @@ impl Marks {
         if self.0.load(Relaxed) & bit == 0 {
             return None;
         }
-        let slot = slots::mine().0.filter(|slot| outermost.is_some() || slot.reading.load(Relaxed) == 0)?;
+        let slot = slots::mine()
+            .0
+            .filter(|slot| outermost.is_some() || slot.reading.load(Relaxed) == 0)?;
         quiet.announce(&slot.reading, self.address());
         let admitted = Admitted {
             slot,

@@ -132,15 +132,16 @@ impl<'a, K, V> Posted<'a, K, V> {
         self.shard.len()
     }
 
-    /// Starts to load the bucket for `hash`.
+    /// Starts to load the lock and the bucket for `hash`. The lock goes first, as it is needed first
+    /// and its address is known sooner.
     #[inline(always)]
-    pub(crate) fn prefetch_bucket(self, hash: u64, intent: Intent) -> Aim<K, V> {
-        self.signpost.hint().prefetch(hash, intent)
+    pub(crate) fn prefetch(self, hash: u64, intent: Intent) -> Aim<K, V> {
+        self.prefetch_lock().signpost.hint().prefetch(hash, intent)
     }
 
     /// Starts to load the lock's line, which an atomic operation would not do until its turn came.
     #[inline(always)]
-    pub(crate) fn prefetch_lock(self) -> Self {
+    fn prefetch_lock(self) -> Self {
         prefetch(std::ptr::from_ref(self.shard).addr(), Intent::Write);
         self
     }

@@ -65,7 +65,7 @@ impl<'a, K, V> Posted<'a, K, V> {
 
     #[inline(always)]
     pub(crate) fn try_read_plainly(self) -> Option<ReadGuard<'a, K, V>> {
-        (self.prefetch_lock().shard.lock.try_read_plainly()).then(|| ReadGuard {
+        (self.shard.lock.try_read_plainly()).then(|| ReadGuard {
             shard: self.shard,
             shown: Shown::Seat,
         })

@@ -24,7 +24,7 @@ impl<'a, K, V> Posted<'a, K, V> {
         adds: bool,
         met: impl FnOnce(),
     ) -> Option<PlainGuard<'a, K, V>> {
-        let lock = &self.prefetch_lock().shard.lock;
+        let lock = &self.shard.lock;
         let guard = lock
             .try_write_plainly(&self.signpost.marks, met)
             .then(|| PlainGuard(self.shard))?;
