@@ -25,12 +25,15 @@ thread_local! {
             slot: Cell::new(None),
             bit: Cell::new(0),
             fenced: Cell::new(0),
+            credit: Cell::new(0),
             nested: Cell::new(0),
             debt: Cell::new(0),
         }
     };
 }
 
+// It starts a cache line, so that it lies in one.
+#[repr(C, align(64))]
 pub(super) struct Caller {
     /// The outermost call's note, or 0.
     outermost: Cell<usize>,
@@ -39,6 +42,8 @@ pub(super) struct Caller {
     pub(super) bit: Cell<u32>,
     /// Counts the lookups that needed a fence.
     pub(super) fenced: Cell<u32>,
+    /// The lookups by a mark that no write has yet been set against.
+    pub(super) credit: Cell<u32>,
     /// The map, if the innermost call is a read of one that the thread was already reading. Else 0.
     nested: Cell<usize>,
     /// An inner call's map that is in debt, or 0.

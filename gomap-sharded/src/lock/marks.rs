@@ -129,6 +129,7 @@ impl<'a> Run<'a> {
     ) -> Option<Self> {
         let (slot, bit) = slots::mine();
         let slot = slot?;
+        super::lease::earn(listed.len() as u32);
         slot.show_several(first.address(), listed.map(Marks::address));
         let call = PhantomData;
         Some(Self {

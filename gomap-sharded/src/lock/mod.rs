@@ -16,9 +16,8 @@
 //! Once the shard has seen a streak of lookups and no change to an entry, each of them earns its
 //! thread a [mark](marks), with which it passes the lock by. A writer that only adds a key can
 //! leave marked readers alone. Any other *evicts* them: it withdraws the marks, waits for their
-//! readers, and restores the marks as it unlocks. After checking a few hundred marks, writers keep
-//! them. So a writer pays only for threads that have read lately, and a shard that is often written
-//! has no marks at all.
+//! readers, and restores the marks as it unlocks. Once their [lease] is up, a writer keeps them,
+//! so a shard that is often written has no marks at all.
 //!
 //! A mark is added only by a counted reader that has seen `FREE`. Every later writer waits for that
 //! reader, so the marks hold still for a writer that has seen no counted reader.
@@ -33,6 +32,7 @@
 //! times turns `URGENT`, and the others then stand back for it.
 
 mod caller;
+mod lease;
 mod marks;
 mod park;
 mod quiet;
@@ -41,7 +41,7 @@ mod slots;
 #[cfg(feature = "rayon")]
 pub(crate) use caller::is_inside;
 pub(crate) use caller::{Access, Creditor, Entered, Outermost, is_nested};
-use gomap_core::shared::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering::*};
+use gomap_core::shared::sync::atomic::{AtomicBool, AtomicU8, AtomicU16, AtomicU32, Ordering::*};
 use gomap_core::shared::sync::random;
 pub(crate) use marks::{Admitted, Marks, Run};
 use park::Parking;
@@ -59,8 +59,6 @@ const PATIENCE: u32 = if cfg!(loom) { 2 } else { 16 };
 /// The lookups in a row that make a shard hand out marks. They pay off from about 25 lookups a
 /// write, and this many in a row are rare well below that.
 const STREAK: u8 = if cfg!(loom) { 1 } else { 80 };
-/// How many marks writers check before they keep them.
-const LEASE: u8 = if cfg!(loom) { 2 } else { 250 };
 
 #[derive(Default)]
 pub(crate) struct Lock {
@@ -70,7 +68,7 @@ pub(crate) struct Lock {
     /// The counted lookups since an entry last changed.
     streak: AtomicU8,
     /// How much of the lease has been used.
-    checked: AtomicU8,
+    leased: AtomicU16,
     /// Whether the present writer has more to do as it leaves than to unlock.
     unsettled: AtomicBool,
     /// The marks that the present writer has withdrawn.
@@ -316,10 +314,10 @@ impl Lock {
         if withdrawn == 0 {
             return;
         }
-        let checked = (self.checked.load(Relaxed)).saturating_add(slots::cost_of(withdrawn));
-        if checked < LEASE {
+        let leased = self.leased.load(Relaxed) + lease::charge(withdrawn);
+        if leased < lease::LEASE {
             self.withdrawn.store(0, Relaxed);
-            self.checked.store(checked, Relaxed);
+            self.leased.store(leased, Relaxed);
             self.streak.store(STREAK, Relaxed);
             marks.restore(withdrawn);
         } else {
@@ -329,7 +327,7 @@ impl Lock {
 
     /// Makes the writer keep the marks that it withdrew.
     pub(crate) fn keep_marks(&self) {
-        self.checked.store(0, Relaxed);
+        self.leased.store(0, Relaxed);
         self.end_streak();
         self.withdrawn.store(0, Relaxed);
     }

@@ -68,6 +68,7 @@ impl Quiet {
 
     #[cold]
     fn try_to_begin(&self) {
+        super::lease::earn(u32::MAX / FENCED_STEP + 1);
         if book_barrier() {
             let _ = self.state.compare_exchange(FENCED, QUIET, SeqCst, Relaxed);
         }

@@ -182,8 +182,8 @@ pub(super) fn admit_others(marks: u32) -> bool {
 
 /// About how many cache misses it costs to check `marks`. Most slots under a shared bit are idle.
 #[inline]
-pub(super) fn cost_of(marks: u32) -> u8 {
-    (marks.count_ones() + 3 * (marks & !SOLE_BITS).count_ones()) as u8
+pub(super) fn cost_of(marks: u32) -> u16 {
+    (marks.count_ones() + 3 * (marks & !SOLE_BITS).count_ones()) as u16
 }
 
 /// The slots that `marks` stand for.
