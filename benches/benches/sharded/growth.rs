@@ -11,7 +11,7 @@ use gomap_bench::maps::Adapter;
 use gomap_sharded::ShardedMap;
 
 use crate::ROUNDS;
-use crate::common::{floor, resident_bytes, slowest_step, turns};
+use crate::common::{Pauses, STRETCHES, floor, resident_bytes, slowest_steps, turns};
 
 const MAPS: [&str; 4] = ["sharded", "dashmap", "papaya", "scc"];
 /// Two threads that touch as many fresh pages as `sharded`: at once, and over as long as it took.
@@ -23,25 +23,32 @@ pub fn pauses(keys: u64) -> Result<()> {
     let mut pauses = [const { Vec::new() }; MAPS.len() + FLOORS.len()];
     for at in turns(MAPS.len(), ROUNDS) {
         let numbers = in_fresh_process("pause", MAPS[at], keys)?;
-        pauses[at].push(numbers[0]);
+        let [ref stretches @ .., bytes, micros] = numbers[..] else {
+            bail!("a run gave {numbers:?}")
+        };
+        pauses[at].push(stretches.to_vec());
         if at == 0 {
-            let [_, bytes, micros] = numbers[..] else {
-                bail!("a run gave {numbers:?}")
-            };
             for (floor, micros) in pauses[MAPS.len()..].iter_mut().zip([0, micros]) {
                 // A map's earlier arrays add up to the size of its last.
-                floor.extend(in_fresh_process("floor", &micros.to_string(), 2 * bytes)?);
+                floor.push(in_fresh_process("floor", &micros.to_string(), 2 * bytes)?);
             }
         }
     }
     println!("Two threads growing to {keys} u64 pairs, {ROUNDS} times: the slowest insert\n");
-    println!("{:<16}{:>12}{:>12}", "", "best, µs", "median, µs");
-    for (name, pauses) in MAPS.iter().chain(&FLOORS).zip(&mut pauses) {
-        pauses.sort_unstable();
+    println!(
+        "{:<16}{:>16}{:>16}{:>28}",
+        "µs", "best run", "median run", "best run of each stretch"
+    );
+    for (name, runs) in MAPS.iter().chain(&FLOORS).zip(&pauses) {
+        let mut slowest = Vec::from_iter(runs.iter().filter_map(|run| run.iter().max()));
+        slowest.sort_unstable();
+        let best_in = |stretch| runs.iter().map(|run| run[stretch]).min();
+        let recurring = (0..STRETCHES).filter_map(best_in).max();
         println!(
-            "{name:<16}{:>12}{:>12}",
-            pauses[0] / 1000,
-            pauses[ROUNDS / 2] / 1000
+            "{name:<16}{:>16}{:>16}{:>28}",
+            slowest[0] / 1000,
+            slowest[ROUNDS / 2] / 1000,
+            recurring.unwrap_or(0) / 1000
         );
     }
     println!();
@@ -87,7 +94,7 @@ pub fn alone(what: &str, map: &str, size: u64) -> Result<()> {
     let numbers = match map {
         micros if what == "floor" => {
             let time = Duration::from_micros(micros.parse()?);
-            vec![on_two_threads(|_| floor(size as usize / 2, time))]
+            on_two_threads(|_| floor(size as usize / 2, time)).to_vec()
         }
         "sharded" => grow(what, size, Adapter(ShardedMap::new()))?,
         "dashmap" => grow(what, size, dashmap::DashMap::new())?,
@@ -99,8 +106,8 @@ pub fn alone(what: &str, map: &str, size: u64) -> Result<()> {
     Ok(())
 }
 
-/// For `weigh`, the bytes at each size. Otherwise the slowest insert, the bytes at the end, and the
-/// microseconds in all.
+/// For `weigh`, the bytes at each size. Otherwise the slowest insert of each stretch, the bytes at
+/// the end, and the microseconds in all.
 fn grow(what: &str, keys: u64, map: impl Contender<u64, u64> + Sync) -> Result<Vec<u64>> {
     let before = resident_bytes()?;
     let stops = if what == "weigh" {
@@ -111,13 +118,13 @@ fn grow(what: &str, keys: u64, map: impl Contender<u64, u64> + Sync) -> Result<V
     let (mut numbers, mut done, start) = (Vec::new(), 0, Instant::now());
     for stop in stops {
         let slowest = on_two_threads(|thread| {
-            slowest_step((stop - done + 1 - thread) / 2, |step| {
+            slowest_steps((stop - done + 1 - thread) / 2, |step| {
                 let index = done + 2 * step + thread;
                 map.insert(index.wrapping_mul(0x9e37_79b9_7f4a_7c15), index);
             })
         });
         done = stop;
-        numbers.extend((what != "weigh").then_some(slowest));
+        numbers.extend(slowest.into_iter().filter(|_| what != "weigh"));
         numbers.push(resident_bytes()?.saturating_sub(before));
     }
     numbers.extend((what != "weigh").then(|| start.elapsed().as_micros() as u64));
@@ -129,10 +136,11 @@ fn grow(what: &str, keys: u64, map: impl Contender<u64, u64> + Sync) -> Result<V
     Ok(numbers)
 }
 
-/// The larger of what `work` returns on each thread.
-fn on_two_threads(work: impl Fn(u64) -> u64 + Sync) -> u64 {
+/// The longer of the two threads' pauses in each stretch.
+fn on_two_threads(work: impl Fn(u64) -> Pauses + Sync) -> Pauses {
     thread::scope(|threads| {
         let other = threads.spawn(|| work(1));
-        work(0).max(other.join().expect("the other thread finishes"))
+        let (here, there) = (work(0), other.join().expect("the other thread finishes"));
+        std::array::from_fn(|stretch| here[stretch].max(there[stretch]))
     })
 }

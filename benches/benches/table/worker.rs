@@ -9,7 +9,7 @@ use std::time::Instant;
 use anyhow::{Result, bail, ensure};
 use gomap_core::RandomState;
 
-use crate::common::{floor, resident_bytes, slowest_step};
+use crate::common::{Pauses, floor, resident_bytes, slowest_steps};
 use crate::keys::{Key, KeySet, key};
 
 /// The calls that are timed, on a map to `u64`.
@@ -78,7 +78,7 @@ fn serve_with<Numbers: Table<u64>, Words: Table<&'static str>>() -> Result<()> {
                 lives::<_, Words>(&mut words, keys.parse()?, n.parse()?)
             }
             ["growth", keys] => growth::<Numbers>(keys.parse()?)?,
-            ["floor", bytes] => vec![floor(bytes.parse()?, std::time::Duration::ZERO)],
+            ["floor", bytes] => vec![longest(floor(bytes.parse()?, std::time::Duration::ZERO))],
             _ => bail!("bad request: {request}"),
         };
         let answer: Vec<_> = answer.iter().map(u64::to_string).collect();
@@ -139,8 +139,12 @@ fn remove<K: Key, T: Table<K>>(map: &mut T, keys: &KeySet<K>) -> u64 {
 fn growth<T: Table<u64>>(count: u64) -> Result<Vec<u64>> {
     let before = resident_bytes()?;
     let mut map = T::default();
-    let slowest = slowest_step(count, |index| map.put(key(index), index));
+    let slowest = longest(slowest_steps(count, |index| map.put(key(index), index)));
     let gained = resident_bytes()?.saturating_sub(before);
     ensure!(map.count() == count, "the map lost keys");
     Ok(vec![slowest, gained])
+}
+
+fn longest(pauses: Pauses) -> u64 {
+    pauses.into_iter().max().unwrap_or(0)
 }

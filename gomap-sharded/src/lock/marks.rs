@@ -90,12 +90,15 @@ impl Marks {
     /// Whether a reader that one of `marks` let in is still inside.
     #[inline]
     pub(super) fn has_readers(&self, marks: u32) -> bool {
-        slots::under(marks).any(|slot| slot.shows(self.address()))
+        slots::any_under(marks, |slot| slot.shows(self.address()))
     }
 
     /// Returns once every reader that `marks` let in has left.
     pub(super) fn wait_for_readers(&self, marks: u32) {
-        slots::under(marks).for_each(|slot| slot.wait_out(self.address()));
+        slots::any_under(marks, |slot| {
+            slot.wait_out(self.address());
+            false
+        });
     }
 
     #[inline(always)]

@@ -67,8 +67,11 @@ impl Slot {
     #[inline]
     pub(super) fn shows(&self, address: usize) -> bool {
         let reading = self.reading.load(SeqCst);
-        reading == address
-            || reading & SEVERAL != 0 && self.lists(address.wrapping_sub(reading - SEVERAL))
+        match reading {
+            0 => false,
+            _ if reading & SEVERAL == 0 => reading == address,
+            _ => self.lists(address.wrapping_sub(reading - SEVERAL)),
+        }
     }
 
     #[inline(never)]
@@ -183,19 +186,14 @@ pub(super) fn admit_others(marks: u32) -> bool {
 /// About how many cache misses it costs to check `marks`. Most slots under a shared bit are idle.
 #[inline]
 pub(super) fn cost_of(marks: u32) -> u16 {
-    (marks.count_ones() + 3 * (marks & !SOLE_BITS).count_ones()) as u16
+    (marks.count_ones() + 7 * (marks & !SOLE_BITS).count_ones()) as u16
 }
 
-/// The slots that `marks` stand for.
+/// Whether any slot that `marks` stand for passes `test`.
 #[inline]
-pub(super) fn under(marks: u32) -> impl Iterator<Item = &'static Slot> {
-    let mut index = COUNT;
-    let mut firsts = places(marks.into());
-    std::iter::from_fn(move || {
-        index += if index < SOLE { COUNT } else { SOLE };
-        if index >= COUNT {
-            index = firsts.next()?;
-        }
-        Some(&*SLOTS[index])
+pub(super) fn any_under(marks: u32, test: impl Fn(&Slot) -> bool) -> bool {
+    places(marks.into()).any(|bit| match bit {
+        ..SOLE => test(&SLOTS[bit]),
+        _ => (bit..COUNT).step_by(SOLE).any(|index| test(&SLOTS[index])),
     })
 }
