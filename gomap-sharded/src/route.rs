@@ -23,7 +23,7 @@ const COLLISION: u32 = 256;
 const SPREAD_CONTENTION: u32 = if cfg!(loom) {
     COLLISION
 } else {
-    32 * COLLISION
+    8 * COLLISION
 };
 
 impl<K, V, S> ShardedMap<K, V, S> {
