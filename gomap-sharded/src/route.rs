@@ -20,11 +20,7 @@ pub(crate) const SPREAD_LEN: usize = if cfg!(loom) { 2 } else { 2048 };
 /// A write that meets another thread adds this to the map's contention, and one that does not
 /// takes 1 away. So only a map that is contended often, and for a while, pays for many shards.
 const COLLISION: u32 = 256;
-const SPREAD_CONTENTION: u32 = if cfg!(loom) {
-    COLLISION
-} else {
-    8 * COLLISION
-};
+const SPREAD_CONTENTION: u32 = if cfg!(loom) { COLLISION } else { 8 * COLLISION };
 
 impl<K, V, S> ShardedMap<K, V, S> {
     #[inline(always)]

@@ -178,6 +178,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
     ///
     /// # Panics
     /// If two of the keys find the same entry.
+    #[inline]
     pub fn get_disjoint_mut<Q: Hash + Equivalent<K> + ?Sized, const N: usize>(
         &mut self,
         keys: [&Q; N],
@@ -192,6 +193,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Map<K, V, S> {
     /// # Safety
     /// No two of the keys may find the same entry.
     #[allow(unsafe_code)]
+    #[inline]
     pub unsafe fn get_disjoint_unchecked_mut<Q: Hash + Equivalent<K> + ?Sized, const N: usize>(
         &mut self,
         keys: [&Q; N],

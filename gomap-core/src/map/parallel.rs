@@ -66,9 +66,11 @@ impl<K: Send, V: Send, S> IntoParallelIterator for Map<K, V, S> {
 
     #[inline]
     fn into_par_iter(self) -> Self::Iter {
-        Vec::from_iter(self.table.into_iter_in_place())
-            .into_par_iter()
-            .with_min_len(CELLS)
+        let entries = match self.len() {
+            0 => Vec::new(),
+            _ => Vec::from_iter(self.table.into_iter_in_place()),
+        };
+        entries.into_par_iter().with_min_len(CELLS)
     }
 }
 

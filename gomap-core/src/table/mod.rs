@@ -286,18 +286,20 @@ impl<K, V> Table<K, V> {
     ///
     /// # Panics
     /// If two searches find the same entry.
+    #[inline]
     pub(crate) fn find_disjoint<const N: usize>(
         &mut self,
         hashes: [u64; N],
         mut is_key: impl FnMut(usize, &K) -> bool,
     ) -> [Option<&mut V>; N] {
-        let cells: [_; N] =
-            std::array::from_fn(|at| self.find_cell(hashes[at], |key| is_key(at, key)));
-        for (at, cell) in cells.iter().enumerate() {
+        let mut cells = [None; N];
+        for (at, hash) in hashes.into_iter().enumerate() {
+            let cell = self.find_cell(hash, |key| is_key(at, key));
             assert!(
-                cell.is_none() || !cells[..at].contains(cell),
+                cell.is_none() || !cells[..at].contains(&cell),
                 "duplicate keys found"
             );
+            cells[at] = cell;
         }
         // SAFETY: the cells are filled, distinct, and borrowed with the table.
         cells.map(|cell| cell.map(|cell| unsafe { cell.pair_mut().1 }))
