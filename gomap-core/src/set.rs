@@ -25,12 +25,14 @@ pub struct Set<K, M>(M, PhantomData<fn(K) -> K>);
 impl<K, M: DefaultHashed> Set<K, M> {
     /// An empty set with the default hasher. For another, use `default` or [`over`](Self::over).
     #[must_use]
+    #[inline]
     pub fn new() -> Self {
         Self::with_capacity(0)
     }
 
     /// An empty set with room for about `hint` keys.
     #[must_use]
+    #[inline]
     pub fn with_capacity(hint: usize) -> Self {
         Self::over(M::presized(hint))
     }
@@ -38,11 +40,13 @@ impl<K, M: DefaultHashed> Set<K, M> {
 
 impl<K, M> Set<K, M> {
     /// The set of this map's keys, with its hasher and settings.
+    #[inline]
     pub fn over(map: M) -> Self {
         Self(map, PhantomData)
     }
 
     /// The map underneath, for its batches and its own calls.
+    #[inline]
     pub fn as_map(&self) -> &M {
         &self.0
     }
@@ -71,23 +75,27 @@ impl<K, M: ConcurrentMap<K, ()>> Set<K, M> {
     }
 
     /// The number of keys.
+    #[inline]
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
     /// Whether there are no keys.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// Removes every key.
     #[track_caller]
+    #[inline]
     pub fn clear(&self) {
         self.0.clear();
     }
 
     /// Keeps only the keys that pass `keep`.
     #[track_caller]
+    #[inline]
     pub fn retain(&self, mut keep: impl FnMut(&K) -> bool) {
         self.0.retain(|key, ()| keep(key));
     }
@@ -100,6 +108,7 @@ impl<K, M: ConcurrentMap<K, ()>> Set<K, M> {
 
     /// Copies of the keys. The loop may write to the set.
     #[track_caller]
+    #[inline]
     pub fn iter(&self) -> M::Keys<'_>
     where
         K: Clone,
@@ -109,6 +118,7 @@ impl<K, M: ConcurrentMap<K, ()>> Set<K, M> {
 
     /// Shows each key to `visit`, without copying.
     #[track_caller]
+    #[inline]
     pub fn for_each(&self, mut visit: impl FnMut(&K)) {
         self.0.for_each(|key, ()| visit(key));
     }

@@ -182,6 +182,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Transaction<'_, K, V, S> {
 
     /// Sets the value for `key` and returns the old one.
     #[track_caller]
+    #[inline]
     pub fn insert(&mut self, key: K, value: V) -> Option<V> {
         let (table, hasher, hash) = self.table_for(&key);
         table
@@ -191,6 +192,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Transaction<'_, K, V, S> {
 
     /// Removes `key` and returns its value.
     #[track_caller]
+    #[inline]
     pub fn remove<Q: Hash + Equivalent<K> + ?Sized>(&mut self, key: &Q) -> Option<V> {
         let (table, hasher, hash) = self.table_for(key);
         let entry = table.occupied(hash, |stored| key.equivalent(stored), rehash(hasher));
@@ -199,6 +201,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> Transaction<'_, K, V, S> {
 
     /// The place of `key`.
     #[track_caller]
+    #[inline]
     pub fn entry(&mut self, key: K) -> Entry<'_, K, V, S> {
         let (table, hasher, hash) = self.table_for(&key);
         shared::entry(table, hasher, hash, key)
