@@ -25,10 +25,10 @@ pub fn removed_by<K: Eq, V>(
 
 /// Like [`removed_by`], but it fills the inline room of `first` before it adds to `removed`.
 #[inline]
-fn remove_into<K: Eq, V>(
+fn remove_into<K: Eq, V, A: Array<Item = (K, V)>>(
     table: &mut Table<K, V>,
     mut keep: impl FnMut(&K, &mut V) -> bool,
-    first: &mut SmallVec<impl Array<Item = (K, V)>>,
+    first: &mut SmallVec<A>,
     removed: &mut Removed<K, V>,
 ) {
     let room = table.len().min(LIST_BYTES / size_of::<(K, V)>().max(1));
@@ -37,7 +37,8 @@ fn remove_into<K: Eq, V>(
     entries
         .filter(|_| needs_drop::<(K, V)>())
         .for_each(|entry| {
-            if first.len() < first.inline_size() {
+            // Not `inline_size`, which has no limit for entries of no size.
+            if first.len() < A::size() {
                 return first.push(entry);
             }
             if removed.latest.len() == removed.latest.capacity() {

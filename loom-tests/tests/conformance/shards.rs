@@ -1,7 +1,7 @@
 //! `ShardedMap`'s shards: their number, the change from one to many, and rayon over them.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
 
 use gomap_sharded::{ConcurrentMap, MAX_SHARDS, RandomState, ShardedMap};
 use loom_tests::*;
@@ -162,6 +162,25 @@ fn a_parallel_retain_waits_for_a_reader_whose_mark_is_due_to_end() {
         });
         assert!(map.is_empty());
     }
+}
+
+#[test]
+fn a_parallel_retain_drops_a_zero_sized_entry_unlocked() {
+    static MAP: LazyLock<ShardedMap<(), Probe>> =
+        LazyLock::new(|| ShardedMap::with_capacity(3_000));
+    static WAS_UNLOCKED: AtomicBool = AtomicBool::new(false);
+
+    struct Probe;
+
+    impl Drop for Probe {
+        fn drop(&mut self) {
+            WAS_UNLOCKED.store(works(|| _ = MAP.remove(&())), Relaxed);
+        }
+    }
+
+    MAP.insert((), Probe);
+    MAP.par_retain(|_, _| false);
+    assert!(MAP.is_empty() && WAS_UNLOCKED.load(Relaxed));
 }
 
 #[test]
