@@ -1,6 +1,7 @@
 //! Batches: hash first, group by shard, take each lock once, and prefetch ahead.
 
 use std::hash::{BuildHasher, Hash};
+use std::mem::needs_drop;
 
 use gomap_core::shared::sync::random;
 use gomap_core::shared::{Intent, LOOKAHEAD, RUN, Table, read_many};
@@ -91,7 +92,8 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         }
     }
 
-    /// Reads a run of keys past the locks, which costs less than sorting would save.
+    /// Reads a run of keys past the locks, which costs less than sorting would save. If it has to
+    /// read a key again, the first result goes to `stale`.
     #[inline(always)]
     fn read_run<R>(
         &self,
@@ -99,6 +101,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         spread: &Spread<K, V>,
         keys: &[K],
         results: &mut [Option<R>],
+        stale: &mut Vec<R>,
         look: impl Fn(&V) -> R,
     ) {
         let results = &mut results[..keys.len()];
@@ -112,6 +115,9 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
         ) {
             let (key, hash) = (&keys[at], hash_of(&keys[at]));
             let (shard, is_key) = (|| spread.shard_for(hash), |stored: &K| key == stored);
+            if needs_drop::<R>() {
+                stale.extend(results[at].take());
+            }
             results[at] =
                 self.look_up_entered(entered, shard, hash, is_key, |_, value| look(value));
         }
@@ -121,6 +127,8 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
     #[track_caller]
     pub(crate) fn read_in_batches<R>(&self, keys: &[K], look: impl Fn(&V) -> R) -> Vec<Option<R>> {
         let mut results = Vec::with_capacity(keys.len());
+        // Dropped after the call has ended, as a copy may be a value's last owner.
+        let mut stale = Vec::new();
         let mut entered = self.enter_to_read();
         let mut plan = Plan::default();
         for keys in keys.chunks(CHUNK) {
@@ -133,7 +141,7 @@ impl<K: Hash + Eq, V, S: BuildHasher> ShardedMap<K, V, S> {
             let results = &mut results[start..];
             if entered.outermost().is_some() && spread.mostly_admits_me() {
                 for (keys, results) in keys.chunks(RUN).zip(results.chunks_mut(RUN)) {
-                    self.read_run(&mut entered, spread, keys, results, &look);
+                    self.read_run(&mut entered, spread, keys, results, &mut stale, &look);
                 }
             } else {
                 let steps = plan.make(

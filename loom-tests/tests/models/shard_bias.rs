@@ -2,11 +2,12 @@
 //!
 //! Under loom each stage takes a read or two, so a model picks its stage by reading beforehand.
 
-use std::sync::Arc;
+use std::hash::BuildHasherDefault;
+use std::sync::{Arc, Weak};
 
-use gomap_sharded::ConcurrentMap;
+use gomap_sharded::{ConcurrentMap, ShardedMap};
 
-use crate::explore::{Outcomes, Sharded, bump, explore, race, spawn, spread, unspread};
+use crate::explore::{ByParity, Outcomes, Sharded, bump, explore, race, spawn, spread, unspread};
 
 /// How many reads it takes before the next one does this.
 const EARNS_A_MARK: usize = 1;
@@ -159,4 +160,33 @@ fn a_run_that_moves_on_from_a_writers_shard() {
         (seen[0].unwrap(), seen[1].unwrap())
     })
     .are([(0, 0), (0, 1), (1, 1)]);
+}
+
+/// If the mark comes back between a key's two places, the later is copied and then read again.
+#[test]
+fn a_copy_that_a_run_discards_may_write_to_the_map() {
+    type Probed = ShardedMap<u64, Probe, BuildHasherDefault<ByParity>>;
+
+    #[derive(Clone)]
+    struct Probe(Weak<Probed>);
+
+    impl Drop for Probe {
+        fn drop(&mut self) {
+            self.0
+                .upgrade()
+                .inspect(|map| _ = map.insert(3, Probe(Weak::new())));
+        }
+    }
+
+    explore(2, || {
+        let map = Arc::new(Probed::with_capacity_and_hasher(3, <_>::default()));
+        for key in [0, 1] {
+            map.insert(key, Probe(Arc::downgrade(&map)));
+            (0..=EARNS_A_MARK).for_each(|_| assert!(map.contains_key(&key)));
+        }
+        let batch = |map: &Probed| map.get_many(&[0, 0]);
+        let _copies = race(&map, batch, |map| map.update(&0, |_| ()));
+        map.contains_key(&3)
+    })
+    .are([false, true]);
 }

@@ -125,6 +125,13 @@ pub const BUGS: &[Bug] = &[
         model: "shard_bias::runs_of_lookups_and_a_write",
     },
     Bug {
+        name: "run: a discarded copy is dropped inside the call",
+        file: "gomap-sharded/src/batch.rs",
+        right: "stale.extend(results[at].take());",
+        wrong: "",
+        model: "shard_bias::a_copy_that_a_run_discards_may_write_to_the_map",
+    },
+    Bug {
         name: "bias: a new key evicts marked readers",
         file: "gomap-sharded/src/key.rs",
         right: "if claim.can_append() &&",
