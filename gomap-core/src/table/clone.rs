@@ -194,6 +194,7 @@ impl<'a, K: Clone, V: Clone> Copier<'a, K, V> {
     ) {
         // SAFETY: the caller's promise. The copies are untyped, so empty cells may be uninitialised.
         // `link` replaces each pointer into the source that comes with them, and follows none.
+        // Once `links_left` is 0, every pointer still to be copied is null.
         unsafe {
             let copy = |from: Bucket<K, V>, to: Bucket<K, V>, buckets: usize| {
                 let bytes = buckets * Bucket::<K, V>::LAYOUT.size();

@@ -62,6 +62,8 @@ pub struct Aim<K, V> {
 }
 
 /// What a search starts from: a hash, or an [`Aim`], which spares it some arithmetic.
+///
+/// It must stay out of other crates' reach: a write trusts it to give one hash, and that hash's aim.
 pub trait Hashed<K, V> {
     /// The hash.
     fn hash(&self) -> u64;
@@ -137,7 +139,8 @@ impl<K, V> Table<K, V> {
     pub(super) fn head_at(&self, hashed: &impl Hashed<K, V>) -> Bucket<K, V> {
         if let Some(aim) = hashed.as_aim() {
             if aim.mask == self.mask {
-                // SAFETY: the offset is that of a bucket whose index is within the mask.
+                // SAFETY: the offset is that of a bucket of this type whose index is within the
+                // mask. With no array the mask is 0, and so is the offset.
                 return unsafe { self.buckets.byte_add(aim.offset) };
             }
             std::hint::cold_path();

@@ -111,7 +111,8 @@ unsafe fn sift<'a, K: 'a, V: 'a>(
     // Lists of places in the run. Each is written past its end, which moves on only to keep one.
     let (mut likely, mut others) = (PerKey::<u8>::UNSET, PerKey::<u8>::UNSET);
     // SAFETY: the chains are live, and a cell that matches is filled. Each list has a place at most
-    // once, so it stays below `RUN`, and is read only as far as it has been counted.
+    // once, so it stays below `RUN`, and is read only as far as it has been counted. Every place
+    // has a bucket, and those in `likely` have a match, whose cell an append leaves as it is.
     unsafe {
         for (at, hash) in hashes.iter().enumerate() {
             let head = chain_for(at, *hash);

@@ -197,3 +197,29 @@ pub(super) fn any_under(marks: u32, test: impl Fn(&Slot) -> bool) -> bool {
         _ => (bit..COUNT).step_by(SOLE).any(|index| test(&SLOTS[index])),
     })
 }
+
+/// The gaps between a reader's runs are too short for a writer to count on seeing one.
+#[cfg(not(loom))]
+#[test]
+fn a_writer_waits_for_one_run_and_not_for_the_next() {
+    use std::time::Duration;
+
+    let slot = free_slot!();
+    slot.show_several(16, [32, 64].into_iter());
+    assert_eq!([32, 48, 64].map(|at| slot.shows(at)), [true, false, true]);
+    std::thread::scope(|threads| {
+        let writer = threads.spawn(|| slot.wait_out(64));
+        let has_gone_on = |pause| {
+            std::thread::sleep(Duration::from_millis(pause));
+            writer.is_finished()
+        };
+        assert!(!has_gone_on(20));
+        let went_on = (0..10_000).any(|_| {
+            slot.count_run();
+            slot.parking.wake();
+            has_gone_on(1)
+        });
+        slot.reading.store(0, Release);
+        assert!(went_on);
+    });
+}

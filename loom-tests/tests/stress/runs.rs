@@ -1,6 +1,9 @@
 //! Batches of reads that pass a `ShardedMap`'s locks a run at a time, on real threads.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+use std::time::Duration;
 
 use gomap_sharded::{ConcurrentMap, ShardedMap};
 use loom_tests::{Census, Event, Hashing, on_threads, panics_at, scaled, with_hook};
@@ -36,7 +39,7 @@ fn a_batch_finds_what_single_reads_do() {
     }
 }
 
-/// Every run is in every shard, so a writer gets in only if it waits for no more than one run.
+/// Each key comes twice in a run, and its later place must not show an older value.
 #[test]
 fn a_writer_frees_no_value_under_a_run() {
     let keys = Vec::from_iter((0..1_000).map(|at| at % 32));
@@ -66,7 +69,7 @@ fn a_writer_frees_no_value_under_a_run() {
 #[test]
 fn a_run_ends_when_a_clone_panics_and_lets_it_read_the_map() {
     let (census, keys) = (Census::default(), Vec::from_iter(0..100));
-    let map = std::sync::Arc::new(four_shards(Hashing::Good));
+    let map = Arc::new(four_shards(Hashing::Good));
     map.insert_many(keys.iter().map(|key| (*key, census.pair(*key).1)));
     earn_marks(&map, &keys);
 
@@ -81,4 +84,30 @@ fn a_run_ends_when_a_clone_panics_and_lets_it_read_the_map() {
     assert!(panics_at(Event::Clone, 70, || _ = map.get_many(&keys)));
     let removed = on_threads(1, |_| map.remove_many(&keys).iter().flatten().count());
     assert_eq!(removed, [100]);
+}
+
+/// The nested read comes first, as it must leave the run showing.
+#[test]
+fn a_writer_waits_for_a_run_that_has_read_the_map_again() {
+    let (census, keys) = (Census::default(), Vec::from_iter(0..64));
+    let map = Arc::new(four_shards(Hashing::Good));
+    map.insert_many(keys.iter().map(|key| (*key, census.pair(*key).1)));
+    earn_marks(&map, &keys);
+
+    let (start, started) = std::sync::mpsc::channel();
+    let (inner, mut start) = (map.clone(), Some(start));
+    let hold_up = move |event| {
+        if let Some(start) = start.take_if(|_| event == Event::Clone) {
+            assert!(inner.contains_key(&7));
+            start.send(()).unwrap();
+            thread::sleep(Duration::from_millis(50));
+            assert_eq!(inner.len(), 64);
+        }
+    };
+    thread::scope(|threads| {
+        let map = &map;
+        threads.spawn(move || started.recv().map(|()| map.remove(&63)));
+        with_hook(hold_up, || map.get_many(&keys));
+    });
+    assert_eq!(map.len(), 63);
 }
