@@ -43,7 +43,8 @@ fn a_reader_finds_each_new_key_whole_or_not_at_all() {
 /// Every key is in one chain, and only the map orders the readers after the writer.
 #[test]
 fn a_reader_follows_a_chain_as_it_is_linked() {
-    const KEYS: u64 = 200;
+    // More than the spare buckets hold, so that some links lead to memory that is new.
+    const KEYS: u64 = 400;
     rounds(3, |_| {
         let map = one_shard(Hashing::Constant);
         let reading = AtomicU64::new(0);
