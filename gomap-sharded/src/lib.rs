@@ -40,6 +40,7 @@ mod lock;
 
 #[cfg(feature = "rayon")]
 mod parallel;
+mod plan;
 mod route;
 #[allow(unsafe_code)]
 mod shard;

@@ -128,7 +128,17 @@ impl<K: Hash, V, S: BuildHasher> ShardedMap<K, V, S> {
 
     #[inline(always)]
     pub(crate) fn write_shard(&self, hash: u64, adds: bool) -> WriteGuard<'_, K, V> {
-        let guard = self.own(self.claim_shard(hash), adds);
+        self.own_to_change(self.claim_shard(hash), adds)
+    }
+
+    /// Like [`own`](Self::own), for a write that counts against marks.
+    #[inline(always)]
+    pub(crate) fn own_to_change<'a>(
+        &self,
+        claim: Claim<'a, K, V>,
+        adds: bool,
+    ) -> WriteGuard<'a, K, V> {
+        let guard = self.own(claim, adds);
         guard.end_streak();
         guard
     }

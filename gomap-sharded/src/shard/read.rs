@@ -71,6 +71,14 @@ impl<'a, K, V> Posted<'a, K, V> {
         })
     }
 
+    /// Locks it, and counts a lookup towards a mark.
+    #[inline(always)]
+    pub(crate) fn read_to_look_up(self) -> ReadGuard<'a, K, V> {
+        let guard = self.read();
+        self.count_lookup(&guard);
+        guard
+    }
+
     /// Counts a lookup towards a mark. `guard` is on this shard.
     #[inline(always)]
     pub(crate) fn count_lookup(self, guard: &ReadGuard<'_, K, V>) {
