@@ -1,4 +1,4 @@
-//! Batches: hash first, group by shard, take each lock once, and prefetch ahead.
+//! Batches: by a [plan](crate::plan) that takes each lock once, or in runs that take none.
 
 use std::hash::{BuildHasher, Hash};
 use std::mem::needs_drop;

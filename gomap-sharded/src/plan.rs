@@ -1,10 +1,13 @@
 //! The order in which a batch takes its keys: grouped by shard, so that it takes each lock once.
 
+use gomap_core::shared::Intent;
 use gomap_core::shared::sync::random;
-use gomap_core::shared::{Intent, LOOKAHEAD};
 
 use crate::shard::Posted;
 use crate::spread::{Spread, index_among};
+
+/// How many keys ahead it prefetches: twice as far as in one table, as a lock may be on another core.
+const LOOKAHEAD: usize = 2 * gomap_core::shared::LOOKAHEAD;
 
 /// A key's hash, and its place among the keys.
 type Step = (u64, u32);
@@ -31,14 +34,17 @@ impl Plan {
         mut step: impl FnMut(&mut G, u64, usize),
     ) {
         let (steps, mut start) = (self.steps.as_slice(), 0);
+        let prefetch = |&(hash, _): &Step| _ = spread.shard_for(hash).prefetch(hash, intent);
+        let count = steps.len() - LOOKAHEAD;
+        steps[..count.min(LOOKAHEAD)].iter().for_each(prefetch);
         for end in self.ends.iter().map(|end| *end as usize) {
             let (group, ahead) = (
                 &steps[start..end],
                 &steps[start + LOOKAHEAD..end + LOOKAHEAD],
             );
             let mut guard = lock(spread.shard_for(group[0].0));
-            for (&(hash, at), &(later, _)) in group.iter().zip(ahead) {
-                spread.shard_for(later).prefetch(later, intent);
+            for (&(hash, at), later) in group.iter().zip(ahead) {
+                prefetch(later);
                 step(&mut guard, hash, at as usize);
             }
             start = end;
