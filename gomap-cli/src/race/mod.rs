@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     trials: Option<u32>,
 
-    /// Each thread repeats its round until a fault, at most N times [default: 10000 for writes,
+    /// Each thread repeats its round until a fault, at most N times [default: 30000 for writes,
     /// 100000 for read and clone, 10000 for iterate, 200 for readers]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     rounds: Option<u32>,

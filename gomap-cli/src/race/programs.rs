@@ -48,7 +48,7 @@ impl Program {
     /// one of them is preempted inside the map.
     pub fn default_rounds(self) -> u32 {
         match self {
-            Self::Writes => 10_000,
+            Self::Writes => 30_000,
             Self::Read | Self::Clone => 100_000,
             Self::Iterate => 10_000,
             Self::Readers => 200,
